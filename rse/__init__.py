@@ -1,0 +1,33 @@
+"""Decision trees with two-term RS-entropy (Mao, Shi and Shi, 2025)."""
+
+from importlib import import_module
+from typing import Any
+
+# Names load on first use, so that fitting a tree does not wait for the plotting libraries.
+_EXPORTS = {
+    "entropy": ["rs_entropy", "shannon", "renyi", "tsallis", "type_r", "gini"],
+    "criterion": ["split_scores", "TwoTerm"],
+    "encoding": ["Sample"],
+    "growth": ["grow"],
+    "tree": ["RSETreeClassifier"],
+    "sweeps": ["sweep"],
+    "search": ["RSESearchCV"],
+    "forest": ["RSEForestClassifier"],
+    "rules": ["export_text", "export_rules", "rule_mask"],
+    "storage": ["export_json", "load_json"],
+    "datasets": ["load_dataset", "dataset_names", "paper_values"],
+    "reading": ["read_table"],
+    "plots.tree": ["plot_tree"],
+}
+_MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'rse' has no attribute {name!r}")
+    return getattr(import_module(f"rse.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

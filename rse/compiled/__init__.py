@@ -1,0 +1,1 @@
+"""Algorithm 1 compiled with numba, for one setting or for many at once."""

@@ -1,0 +1,106 @@
+"""Scores to full precision, as in `rse.criterion`, for the few candidates that need them."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rse.compiled.jit import inlined, kernel
+from rse.compiled.memory import Levels, Pool
+from rse.criterion import SATURATED
+from rse.splits import TIE
+
+
+@kernel
+def weighted_entropy(counts: np.ndarray, r: float, b: float, constant: bool) -> float:
+    """The total of `counts` times their RS-entropy, by the formula of `rse.entropy`."""
+    top, rest = 0.0, 0.0
+    for count in counts:
+        rest += min(top, count)
+        top = max(top, count)
+    if rest == 0:
+        return 0.0 if constant else top / b
+    total, excess = top + rest, 0.0
+    for count in counts:
+        if 0 < count < top:
+            log_ratio = math.log(count / top)
+            excess += count * (log_ratio if r == 1 else math.expm1((r - 1) * log_ratio))
+    excess /= total
+    renyi = math.log1p(rest / top) + (-excess if r == 1 else math.log1p(excess) / (1 - r))
+    if not constant:
+        return total * math.exp(b * renyi) / b
+    return total * (renyi if abs(b) < 1e-100 else math.expm1(b * renyi) / b)
+
+
+@inlined
+def level_entropy(
+    levels: Levels, feature: int, skip: int, buffer: np.ndarray, setting: Any, state: Any
+) -> float:
+    """Eq. 14, times the weight, over a column's levels other than the slot `skip`."""
+    total = 0.0
+    for k in range(state.n_classes):
+        n = 0
+        for slot in range(state.n_slots):
+            if levels.feature[slot] == feature and slot != skip:
+                buffer[n] = levels.counts[slot * state.n_classes + k]
+                n += 1
+        total += weighted_entropy(buffer[:n], setting.r, setting.b, np.bool_(True))
+    return total
+
+
+@inlined
+def score(pool: Pool, levels: Levels, c: int, setting: Any, state: Any) -> float:
+    """The two-term criterion of one candidate (Eqs. 30-32)."""
+    total, counts, split = 0.0, pool.buffer[: state.n_classes], pool.splits[c]
+    for child in range(2 * c, 2 * c + 2):
+        for k in range(len(counts)):
+            counts[k] = pool.counts[k, child]
+        total += weighted_entropy(counts, setting.r, setting.b, -setting.b <= SATURATED)
+    if setting.mu > 0 and split.slot >= 0:
+        entropy = level_entropy(levels, split.feature, split.slot, pool.buffer, setting, state)
+        total += setting.mu * entropy
+    return total / state.total + setting.lam * pool.variance[c]
+
+
+@inlined
+def repeats(pool: Pool, early: int, late: int, setting: Any, state: Any) -> bool:
+    """Whether a candidate has the counts of an earlier one, and no smaller penalty."""
+    same = mirrored = True
+    for k in range(state.n_classes):
+        left, right = pool.counts[k, np.uint64(2 * early)], pool.counts[k, np.uint64(2 * early + 1)]
+        one, other = pool.counts[k, np.uint64(2 * late)], pool.counts[k, np.uint64(2 * late + 1)]
+        same &= (left == one) & (right == other)
+        mirrored &= (left == other) & (right == one)
+    if setting.mu > 0 and pool.splits[early].slot >= 0:
+        return same and pool.splits[early].feature == pool.splits[late].feature
+    no_worse = setting.lam == 0 or pool.variance[early] <= pool.variance[late]
+    return (same or mirrored) and no_worse
+
+
+@inlined
+def settle(pool: Pool, levels: Levels, n: int, setting: Any, state: Any) -> int:
+    """Cut a shortlist of n to those that win now, or could once more candidates come.
+
+    The winner is left first: the earliest within the tie tolerance of the lowest score.
+    """
+    listed, kept = pool.shortlist, 1
+    for i in range(1, n):
+        fresh = True
+        for j in range(min(kept, 8 + state.n_classes)):  # a bound keeps this linear
+            if repeats(pool, listed[j], listed[i], setting, state):
+                fresh = False
+                break
+        listed[kept] = listed[i]
+        kept += fresh
+    if kept == 1:
+        return 1
+    lowest = np.inf
+    for c in listed[:kept]:
+        pool.score[c] = score(pool, levels, c, setting, state)
+        lowest = min(lowest, pool.score[c])
+    n, kept, record = kept, 0, np.inf
+    for c in listed[:n]:
+        if pool.score[c] <= lowest + TIE * abs(lowest) and (kept == 0 or pool.score[c] < record):
+            listed[kept], record = c, pool.score[c]
+            kept += 1
+    return kept

@@ -1,0 +1,201 @@
+"""The two-term split criterion (Eqs. 14-23 and 30-32), written to be read.
+
+`rse.compiled` chooses the same splits much faster, and tests hold the two equal.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rse.encoding import Sample
+from rse.entropy import renyi, rs_entropy, shannon
+from rse.splits import Candidates, Node, Split, describe
+
+#: Above this (r - 1) s, the entropy's additive constant would drown the differences.
+SATURATED = 5.0
+#: Above this (1 - r) s, the entropy can overflow.
+MAX_GROWTH = 50.0
+
+
+def check_setting(r: Any, s: Any, lam: Any, mu: Any) -> None:
+    """Refuse numbers, or arrays of them, for which the criterion is not defined."""
+    for name, value in {"r": r, "s": s, "lam": lam, "mu": mu}.items():
+        if np.asarray(value).dtype.kind not in "iuf" or not np.isfinite(value).all():
+            raise ValueError(f"{name} must be a finite number, not {value!r}")
+    if np.min(r) <= 0:
+        raise ValueError(f"r must be positive, not {np.min(r)}")
+    for name, value in {"lam": lam, "mu": mu}.items():
+        if np.min(value) < 0:
+            raise ValueError(f"{name} must not be negative, but is {np.min(value)}")
+    if np.max((1 - r) * s) > MAX_GROWTH:
+        raise ValueError(f"(1 - r) * s must be at most {MAX_GROWTH:g}, or the entropy overflows")
+
+
+def check_scale(penalty_scale: str | None, sample: Sample | None = None) -> None:
+    if penalty_scale not in ("minmax", None):
+        raise ValueError(f"penalty_scale must be 'minmax' or None, not {penalty_scale!r}")
+    if penalty_scale is None and sample is not None and (np.abs(sample.X) > 1e100).any():
+        raise ValueError("X has values beyond 1e100, whose raw variance could overflow")
+
+
+def weighted_mean(f: Callable[[np.ndarray], np.ndarray], candidates: Candidates) -> np.ndarray:
+    """Σⱼ |Dⱼ| / |D| · f(Dⱼ), over the two children (Eq. 30)."""
+    n_left, n_right = candidates.left.sum(axis=1), candidates.right.sum(axis=1)
+    return (n_left * f(candidates.left) + n_right * f(candidates.right)) / (n_left + n_right)
+
+
+def gain_ratio(candidates: Candidates) -> np.ndarray:
+    """Quinlan's information gain over the entropy of the children's sizes."""
+    left, right = candidates.left, candidates.right
+    gain = shannon(left + right) - weighted_mean(shannon, candidates)
+    # Rounding must not rank splits that gain nothing.
+    return np.where(gain > 1e-14, gain, 0) / shannon(np.stack([left.sum(1), right.sum(1)], 1))
+
+
+def _sum_of_squares(x: np.ndarray, weight: np.ndarray, unit: float) -> np.ndarray:
+    """Σ w (x - mean)² / unit² for each row of `weight` (Eq. 15, times the total weight)."""
+    if not len(x):
+        return np.zeros(len(weight))
+    # Measuring from a member of the set keeps a large offset out of the squares.
+    x = (x / 2 - x[weight.argmax(axis=1), None] / 2) / (unit / 2)
+    total = weight.sum(axis=1, keepdims=True)
+    mean = (weight * x).sum(axis=1, keepdims=True) / np.where(total > 0, total, 1)
+    return (weight * (x - mean) ** 2).sum(axis=1)
+
+
+@dataclass(frozen=True)
+class TwoTerm:
+    """The criterion at one setting. Calling it on a node chooses that node's split.
+
+    `entropy` replaces the RS-entropy by any function of one vector of counts.
+    """
+
+    r: float = 2.0
+    s: float = 1.0
+    lam: float = 0.0
+    mu: float = 0.0
+    penalty_scale: str | None = "minmax"
+    numeric_penalty: str = "variance"
+    entropy: Callable[[np.ndarray], float] | None = None
+
+    def __post_init__(self) -> None:
+        check_setting(self.r, self.s, self.lam, self.mu)
+        check_scale(self.penalty_scale)
+        if self.numeric_penalty not in ("variance", "entropy"):
+            raise ValueError(
+                f"numeric_penalty must be 'variance' or 'entropy', not {self.numeric_penalty!r}"
+            )
+
+    def __call__(self, node: Node) -> Split | None:
+        return node.best(lambda c: weighted_mean(self._ranked, c) + self.split_penalty(node, c))
+
+    def impurity(self, counts: np.ndarray) -> np.ndarray:
+        """E(Y | D) for each row of counts."""
+        if self.entropy is None:
+            return rs_entropy(counts, self.r, self.s)
+        values = np.array([self.entropy(c) if c.any() else 0.0 for c in counts], dtype=float)
+        if values.shape != (len(counts),) or not np.isfinite(values).all():
+            raise ValueError(
+                "criterion must return one finite number for any class counts, zeros included"
+            )
+        return values
+
+    def _ranked(self, counts: np.ndarray) -> np.ndarray:
+        """The impurity, less its additive constant where that would hide the ranking."""
+        b = (1 - self.r) * self.s
+        if self.entropy is None and -b > SATURATED:
+            return np.exp(b * renyi(counts, self.r)) / b
+        return self.impurity(counts)
+
+    def split_penalty(self, node: Node, candidates: Candidates) -> np.ndarray:
+        """The second term of each candidate: its children's penalties, weighted by size."""
+        sample, rows, feature = node.sample, node.rows, candidates.splits[0].feature
+        left = self.penalty(sample, rows, feature, candidates.goes_left)
+        right = self.penalty(sample, rows, feature, ~candidates.goes_left)
+        n_left, n_right = candidates.left.sum(axis=1), candidates.right.sum(axis=1)
+        return (n_left * left + n_right * right) / (n_left + n_right)
+
+    def penalty(
+        self, sample: Sample, rows: np.ndarray, feature: int, members: np.ndarray
+    ) -> np.ndarray:
+        """λ V(X | Dⱼ, Y) or μ E(X | Dⱼ, Y), for each subset Dⱼ of `rows` in `members`."""
+        categorical = sample.columns.levels[feature] is not None
+        coefficient = self.mu if categorical else self.lam
+        total = np.zeros(len(members))
+        if coefficient == 0:
+            return total
+        by_entropy = categorical or self.numeric_penalty == "entropy"
+        spread = self._level_entropy if by_entropy else self._variance
+        for k in np.unique(sample.y[rows]):
+            of_k = sample.y[rows] == k
+            x, weight = sample.X[rows[of_k], feature], members[:, of_k] * sample.weight[rows[of_k]]
+            total += spread(x, weight, sample, feature)
+        return coefficient * total / (members @ sample.weight[rows])
+
+    def _level_entropy(self, x: np.ndarray, weight: np.ndarray, *_: Any) -> np.ndarray:
+        """One class's term of Eq. 14, times |Dⱼ|."""
+        levels, code = np.unique(x, return_inverse=True)
+        counts = np.array([np.bincount(code, w, len(levels)) for w in weight])
+        return weight.sum(axis=1) * self.impurity(counts)
+
+    def _variance(
+        self, x: np.ndarray, weight: np.ndarray, sample: Sample, feature: int
+    ) -> np.ndarray:
+        """One class's term of Eq. 20, times |Dⱼ|."""
+        known = ~np.isnan(sample.X[:, feature])
+        column, column_weight = sample.X[known, feature], sample.weight[None, known]
+        half_range = column.max() / 2 - column.min() / 2
+        if half_range == 0:
+            return np.zeros(len(weight))
+        if self.penalty_scale == "minmax":
+            x, column, unit = x / 2, column / 2, half_range
+        else:
+            unit = 1.0
+        seen = ~np.isnan(x)
+        total = _sum_of_squares(x[seen], weight[:, seen], unit)
+        if not seen.all():
+            # A gap costs the column's whole variance, or empty columns would look tidy.
+            whole = _sum_of_squares(column, column_weight, unit) / column_weight.sum()
+            total += whole * weight[:, ~seen].sum(axis=1)
+        return total
+
+
+def split_scores(
+    X: Any,
+    y: Any,
+    *,
+    r: float = 2.0,
+    s: float = 1.0,
+    lam: float = 0.0,
+    mu: float = 0.0,
+    penalty_scale: str | None = "minmax",
+    numeric_penalty: str = "variance",
+    categorical_features: Any = "from_dtype",
+    sample_weight: Any = None,
+) -> pd.DataFrame:
+    """Score every candidate split of the root by Eqs. 30-32. Lower is better.
+
+    `numeric_penalty="entropy"` gives the unimproved form of Section 3.2.1, and
+    `penalty_scale=None` takes the variance in the column's own units.
+
+    Returns
+    -------
+    A row per candidate: `feature`; `split`, the threshold or the level; `impurity`;
+    `penalty`, times λ or μ; their sum, `score`; and `rule`, the left child in words.
+    """
+    criterion = TwoTerm(r, s, lam, mu, penalty_scale, numeric_penalty)
+    sample = Sample.of(X, y, sample_weight, categorical_features)
+    check_scale(penalty_scale, sample)
+    root = Node(sample, np.arange(len(sample.y)), range(sample.X.shape[1]))
+    columns, table = sample.columns, []
+    for feature, (name, levels) in enumerate(zip(columns.names, columns.levels, strict=True)):
+        for candidates in root.candidates(feature):
+            impurity = weighted_mean(criterion.impurity, candidates)
+            penalty = criterion.split_penalty(root, candidates)
+            for split, i, p in zip(candidates.splits, impurity, penalty, strict=True):
+                at = split.threshold if levels is None else [*levels, None][int(split.threshold)]
+                table.append((name, at, i, p, i + p, describe(split, columns)))
+    return pd.DataFrame(table, columns=["feature", "split", "impurity", "penalty", "score", "rule"])

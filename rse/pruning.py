@@ -1,0 +1,48 @@
+"""Minimal cost-complexity pruning (Breiman et al., 1984), on the decrease in entropy."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rse.nodes import Nodes
+from rse.splits import TIE
+
+
+def weakest_links(nodes: Nodes) -> Iterator[tuple[int, float, float]]:
+    """Yield each node as it is pruned, with its alpha and the decrease in entropy lost."""
+    gain, n_splits = nodes.entropy_decrease(), (~nodes.is_leaf).astype(int)
+    parent = nodes.parent
+    for node in range(len(nodes) - 1, 0, -1):
+        gain[parent[node]] += gain[node]
+        n_splits[parent[node]] += n_splits[node]
+    end = np.arange(len(nodes)) + 2 * n_splits + 1  # a subtree is one range of nodes
+    alpha = np.where(n_splits > 0, gain / np.maximum(n_splits, 1), np.inf)
+    reached = 0.0
+    while n_splits[0]:
+        node = int(alpha.argmin())
+        lost, removed, reached = max(gain[node], 0.0), n_splits[node], max(reached, alpha[node])
+        yield node, reached, lost
+        alpha[node : end[node]], n_splits[node] = np.inf, 0
+        while (node := parent[node]) >= 0:
+            gain[node] -= lost
+            n_splits[node] -= removed
+            alpha[node] = gain[node] / n_splits[node]
+
+
+def prune(nodes: Nodes, ccp_alpha: float) -> Nodes:
+    """Cut every subtree that gains at most `ccp_alpha` per extra leaf. 0 never prunes."""
+    if ccp_alpha == 0:
+        return nodes
+    cut = np.zeros(len(nodes), dtype=bool)
+    for node, alpha, _ in weakest_links(nodes):
+        if alpha > ccp_alpha * (1 + TIE):
+            break
+        cut[node] = True
+    return nodes.cut(cut)
+
+
+def pruning_path(nodes: Nodes) -> tuple[np.ndarray, np.ndarray]:
+    """The alphas at which the tree shrinks, and the entropy of its leaves at each."""
+    _, alphas, lost = np.array([(0, 0.0, 0.0), *weakest_links(nodes)]).T
+    leaves = (nodes.weight * nodes.impurity)[nodes.is_leaf].sum() / nodes.weight[0]
+    return alphas, leaves + np.cumsum(lost)

@@ -1,0 +1,107 @@
+"""Speed as ratios to scikit-learn, measured in the same run.
+
+    python tests/benchmarks/speed.py [grid random fit forest cores]
+"""
+
+import sys
+from time import perf_counter
+
+import numpy as np
+import pandas as pd
+from scipy.stats import gmean
+from sklearn.datasets import make_classification
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import threadpool_limits
+
+import rse
+from rse.sweeps import make_folds
+
+LIMITS = {"max_depth": 15, "min_samples_leaf": 3}
+STEPS = np.arange(1, 101) / 10
+GRID = pd.MultiIndex.from_product([STEPS, STEPS], names=["r", "s"]).to_frame(index=False)
+
+
+def seconds(function, *args, repeats=3, **kwargs):
+    """The shortest of a few calls."""
+    times = []
+    for _ in range(repeats):
+        start = perf_counter()
+        function(*args, **kwargs)
+        times.append(perf_counter() - start)
+    return min(times)
+
+
+def random_settings(n):
+    unit = 1 - np.random.default_rng(0).random((n, 4))
+    return pd.DataFrame(unit * [10, 10, 1, 1], columns=["r", "s", "lam", "mu"])
+
+
+def large_table(n_rows=100_000):
+    return make_classification(n_rows, 20, n_informative=10, n_classes=3, random_state=0)
+
+
+def peer_folds(X, y, folds):
+    for train, test in folds:
+        tree = DecisionTreeClassifier(criterion="entropy", random_state=0, **LIMITS)
+        tree.fit(X[train], y[train]).predict(X[test])
+
+
+def sweep_rate(title, params, repeats):
+    ratios = {}
+    for name in rse.dataset_names("paper"):
+        X, y = rse.load_dataset(name)
+        folds = make_folds(10, X, y)
+        peer = seconds(peer_folds, pd.get_dummies(X).to_numpy(float), y.factorize()[0], folds)
+        ours = seconds(rse.sweep, X, y, params, cv=folds, repeats=repeats, **LIMITS)
+        ratios[name] = peer / (ours / len(params))
+    each = ", ".join(f"{name} {ratio:.0f}" for name, ratio in ratios.items())
+    print(f"{title}: {gmean(list(ratios.values())):.1f}x ({each})")
+
+
+def grid():
+    sweep_rate("sweep, 100 x 100 grid", GRID, repeats=2)
+
+
+def random():
+    sweep_rate("sweep, 24 random settings", random_settings(24), repeats=5)
+
+
+def fit():
+    X, y = large_table()
+    peers = {c: DecisionTreeClassifier(criterion=c, **LIMITS) for c in ("gini", "entropy")}
+    times = {c: seconds(peer.fit, X, y, repeats=2) for c, peer in peers.items()}
+    for title, criterion, setting in [
+        ("GN", "gini", {}),
+        ("SE", "entropy", {"r": 1}),
+        ("r=2.2, s=2.4, lam=0.2", "entropy", {"r": 2.2, "s": 2.4, "lam": 0.2}),
+    ]:
+        tree = rse.RSETreeClassifier(**setting, **LIMITS)
+        print(f"fit, {title}: {times[criterion] / seconds(tree.fit, X, y):.1f}x")
+    tree = rse.RSETreeClassifier(r=1, **LIMITS).fit(X, y)
+    peer, ours = (seconds(model.predict, X, repeats=9) for model in (peers["entropy"], tree))
+    print(f"predict: {peer / ours:.1f}x")
+
+
+def forest():
+    for title, (X, y), n_trees in [
+        ("20,000 x 20", large_table(20_000), 30),
+        ("Glass", rse.load_dataset("glass"), 100),
+    ]:
+        peer = seconds(RandomForestClassifier(n_trees, random_state=0).fit, X, y)
+        gn = seconds(rse.RSEForestClassifier(n_trees, random_state=0).fit, X, y)
+        two_term = rse.RSEForestClassifier(n_trees, r=2.2, s=2.4, lam=0.2, random_state=0)
+        print(f"forest, {title}: GN {peer / gn:.1f}x, RSEIM {peer / seconds(two_term.fit, X, y):.1f}x")
+
+
+def cores():
+    X, y = rse.load_dataset("ilpd")
+    one, two = (seconds(rse.sweep, X, y, GRID, cv=10, n_jobs=n, **LIMITS) for n in (1, 2))
+    print(f"two cores against one: {one / two:.2f}x")
+
+
+if __name__ == "__main__":
+    rse.RSETreeClassifier().fit([[0], [1]], [0, 1]).predict([[0]])
+    with threadpool_limits(1):
+        for part in sys.argv[1:] or ["grid", "random", "fit", "forest", "cores"]:
+            globals()[part]()
