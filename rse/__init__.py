@@ -13,7 +13,7 @@ _EXPORTS = {
     "sweeps": ["sweep"],
     "search": ["RSESearchCV"],
     "forest": ["RSEForestClassifier"],
-    "rules": ["export_text", "export_rules", "rule_mask"],
+    "rules": ["export_text", "export_rules"],
     "storage": ["export_json", "load_json"],
     "datasets": ["load_dataset", "dataset_names", "paper_values"],
     "reading": ["read_table"],

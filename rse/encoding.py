@@ -19,7 +19,7 @@ Table = pd.DataFrame | np.ndarray
 
 @dataclass(frozen=True)
 class Columns:
-    """The name of each training column, and its sorted levels (None if numerical).
+    """Each training column's name, its sorted levels (None if numerical), and if it has gaps.
 
     A level is encoded as its position, a missing level as one past the last,
     and a level unseen in training as -1.
@@ -27,6 +27,7 @@ class Columns:
 
     names: list[str]
     levels: list[list[Any] | None]
+    gaps: list[bool]
 
     @property
     def categorical(self) -> np.ndarray:
@@ -44,7 +45,8 @@ class Columns:
             mask |= [_holds_levels(column) for _, column in X.items()]
         else:
             mask |= X.dtype == bool
-        return cls(names, [_levels(_column(X, j)) if m else None for j, m in enumerate(mask)])
+        levels = [_levels(_column(X, j)) if m else None for j, m in enumerate(mask)]
+        return cls(names, levels, np.asarray(pd.isna(X)).any(axis=0).tolist())
 
     def encode(self, X: Table) -> np.ndarray:
         """Return X as floats. A table that already is one is not copied."""

@@ -5,11 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
+from rse.compiled.memory import for_kernel
 from rse.compiled.rows import route
 from rse.splits import TIE, Split
 
 _STEP = np.dtype(
-    [("low", "f8"), ("high", "f8"), ("children", "u4", 2), ("feature", "u4"), ("missing_left", "?")],
+    [
+        ("low", "f8"),
+        ("high", "f8"),
+        ("children", "u4", 2),
+        ("feature", "u4"),
+        ("missing_left", "?"),
+    ],
     align=True,
 )
 
@@ -38,7 +45,7 @@ class Nodes:
     def __getstate__(self) -> dict[str, np.ndarray]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
-    @property
+    @cached_property
     def is_leaf(self) -> np.ndarray:
         return self.left < 0
 
@@ -84,7 +91,7 @@ class Nodes:
         steps["feature"] = np.maximum(self.feature, 0)
         children = np.where(self.is_leaf, np.arange(len(self)), [self.right, self.left])
         steps["children"] = children.T
-        return steps.view(np.recarray)
+        return for_kernel(steps)
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         """The leaf of each encoded row."""

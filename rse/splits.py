@@ -94,12 +94,23 @@ def list_splits(x: np.ndarray, feature: int, categorical: bool) -> list[Split]:
     return [*either_way, Split(feature, np.inf)]
 
 
-def describe(split: Split, columns: Columns, left: bool = True) -> str:
-    """One side of a split in words, with a threshold that reads back exactly."""
+def describe(
+    split: Split,
+    columns: Columns,
+    left: bool = True,
+    digits: int | None = None,
+    unseen_gaps: bool = False,
+) -> str:
+    """One side of a split in words. Unless cut to `digits`, the threshold reads back exactly.
+
+    Where a gap goes is said for columns that had some in training, or with `unseen_gaps`.
+    """
     name, levels = columns.names[split.feature], columns.levels[split.feature]
     if levels is not None and split.threshold < len(levels):
         return f"{name} {'==' if left else '!='} {levels[int(split.threshold)]}"
     if levels is not None or split.threshold == np.inf:
         return f"{name} is {'missing' if left == (levels is not None) else 'not missing'}"
-    text = f"{name} {'<=' if left else '>'} {float(split.threshold)!r}"
-    return f"{text} or missing" if split.missing_left == left else text
+    threshold = float(split.threshold)
+    text = f"{name} {'<=' if left else '>'} {f'{threshold:.{digits}g}' if digits else threshold}"
+    takes_gaps = split.missing_left == left and (unseen_gaps or columns.gaps[split.feature])
+    return f"{text} or missing" if takes_gaps else text

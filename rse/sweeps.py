@@ -114,10 +114,10 @@ def complete(
     return table
 
 
-def setting_at(table: Any, i: int) -> dict[str, Any]:
+def setting_at(table: Any, i: int, names: tuple[str, ...] = PARAMETERS) -> dict[str, Any]:
     """One row of a completed table, as arguments of `RSETreeClassifier`."""
-    setting = {name: table[name][i].item() for name in PARAMETERS}
-    return setting | ({"max_depth": None} if setting["max_depth"] == grower.NO_LIMIT else {})
+    setting = {name: table[name][i].item() for name in names}
+    return setting | ({"max_depth": None} if setting.get("max_depth") == grower.NO_LIMIT else {})
 
 
 @dataclass

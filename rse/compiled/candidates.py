@@ -8,6 +8,9 @@ from numpy import uint64
 from rse.compiled.jit import inlined, kernel
 from rse.compiled.memory import Levels, Pool, Scan
 
+#: The most weight over which thresholds are skipped in a row. See `choose.in_doubt`.
+MAX_RUN = 64
+
 # Indices are cast to uint64 in the hot loops, so that numba skips its test for negative ones.
 
 
@@ -25,44 +28,44 @@ def count_observed(cells: Any) -> int:
     return n
 
 
+@inlined
+def welford(moments: Any, x: float, w: float) -> float:
+    """Add a value to one class, and return the growth of its sum of squares."""
+    mass, total = moments.mass, moments.total
+    if mass == 0:  # measuring from the first value keeps a large offset out of the squares
+        moments.mass, moments.origin = w, x
+        return 0.0
+    x -= moments.origin
+    moments.mass, moments.total = mass + w, total + w * x
+    delta = x - total / mass
+    return delta * delta * mass * (w / (mass + w))
+
+
 @kernel
 def sums_of_squares(
     cells: Any,
     weight: np.ndarray,
     unit: float,
-    backward: bool,
     number: np.ndarray,
-    moments: np.ndarray,
+    moments: Any,
     out: np.ndarray,
     state: Any,
 ) -> None:
-    """The within-class sum of squares (Eq. 20) from one end to each cell, by Welford's update."""
-    mass, origin, mean = moments[0], moments[1], moments[2]
+    """The within-class sum of squares (Eq. 20) from each end to each cell."""
     for k in range(state.n_classes):
-        mass[k] = mean[k] = 0.0
-    total, n, weighted = 0.0, len(cells), state.weighted
+        moments[k, 0].mass = moments[k, 0].total = moments[k, 1].mass = moments[k, 1].total = 0.0
+    n, weighted, before, after = len(cells), state.weighted, 0.0, 0.0
+    out[1, n] = 0.0
     for step in range(n):
-        i = uint64(n - 1 - step if backward else step)
-        cell = cells[i]
-        k, w, x = number[np.uint32(cell.label)], weight_of(cell, weight, weighted), cell.value * unit
-        # Measuring from the class's first value keeps a large offset out of the squares.
-        seen = mass[k]
-        first = origin[k] if seen > 0 else x
-        delta, part = x - first - mean[k], w / (seen + w)
-        total += delta * delta * seen * part
-        mass[k], origin[k] = seen + w, first
-        mean[k] += delta * part
-        out[i] = total
+        i, j = uint64(step), uint64(n - 1 - step)
+        k, w = number[np.uint32(cells[i].label)], weight_of(cells[i], weight, weighted)
+        before += welford(moments[k, 0], cells[i].value * unit, w)
+        k, w = number[np.uint32(cells[j].label)], weight_of(cells[j], weight, weighted)
+        after += welford(moments[k, 1], cells[j].value * unit, w)
+        out[0, i], out[1, j] = before, after
 
 
-@inlined
-def add(pool: Pool, c: int, feature: int, position: int, missing_left: int, slot: int) -> None:
-    split = pool.splits[uint64(c)]
-    split.feature, split.position, split.missing_left = feature, position, missing_left
-    split.slot = slot
-
-
-@inlined
+@kernel
 def start_numerical(
     cells: Any, weight: np.ndarray, unit: float, variance: bool, scan: Scan, state: Any
 ) -> None:
@@ -84,78 +87,102 @@ def start_numerical(
                 k = scan.number[label]
                 scan.right[k] = scan.counts[label] - scan.missing[k]
     if variance:
-        for backward in range(2):
-            out = scan.after if backward else scan.before
-            sums_of_squares(
-                cells[:observed], weight, unit, backward > 0, scan.number, scan.moments, out, state
-            )
-        scan.after[observed] = 0.0
+        cells = cells[:observed]
+        sums_of_squares(cells, weight, unit, scan.number, scan.moments, scan.squares, state)
 
 
-@inlined
+@kernel
 def add_thresholds(
     cells: Any,
     weight: np.ndarray,
-    feature: int,
-    scale: float,
-    gap_cost: float,
     start: int,
     min_leaf: int,
+    edge: int,
     limit: int,
     scan: Scan,
-    pool: Pool,
+    splits: Any,
+    counts: np.ndarray,
     state: Any,
 ) -> int:
-    """Add a numerical column's splits until the pool holds `limit`.
+    """Add the observed rows' counts at each threshold, until the pool holds `limit`.
 
+    A concave criterion has no minimum inside a run of one class (Fayyad and Irani, 1992),
+    so such thresholds are skipped if they lie more than `edge` rows from both ends.
     Returns the cell to go on from, or 0 when the column is done.
     """
-    n, n_classes, c = len(cells), state.n_classes, state.n_candidates
-    gaps, weighted, per_weight = n - state.observed, state.weighted, 1 / state.total
-    left, right, missing, counts = scan.left, scan.right, scan.missing, pool.counts
-    gap_penalty, resume = 0.0, 0
-    for k in range(n_classes):
-        gap_penalty += gap_cost * missing[k]
-    for i in range(start, min(n - gaps, n - min_leaf)):
-        at, after = uint64(i), uint64(i + 1)
-        k, w = scan.number[np.uint32(cells[at].label)], weight_of(cells[at], weight, weighted)
+    n, n_classes, weighted, c = len(cells), state.n_classes, state.weighted, state.n_candidates
+    left, right, run, skipped = scan.left, scan.right, np.inf, False
+    first = min_leaf - 1 - (n - state.observed)
+    for i in range(start, min(state.observed, n - min_leaf)):
+        cell, after = cells[uint64(i)], cells[uint64(i + 1)]
+        k = scan.number[np.uint32(cell.label)]
+        if weighted:
+            w, right[k] = weight[np.uint32(cell.row)], scan.rest[uint64(i)]
+        else:
+            w, right[k] = 1.0, right[k] - 1.0
         left[k] += w
-        right[k] = scan.rest[at] if weighted else right[k] - 1.0
-        if cells[at].value == cells[after].value:
+        run += w if cell.label == after.label else np.inf
+        if cell.value == after.value or i < first:
             continue
-        variance = ((scan.before[at] + scan.after[after]) * scale + gap_penalty) * per_weight
-        # After the last observed cell, gaps going right is the split "is missing".
-        for missing_left in range(min(gaps, 1), -1, -1):
-            n_left = i + 1 + gaps * missing_left
-            if min(n_left, n - n_left) >= min_leaf:
-                for j in range(n_classes):
-                    counts[j, uint64(2 * c)] = left[j]
-                    counts[j, uint64(2 * c + 1)] = right[j]
-                if gaps:
-                    for j in range(n_classes):
-                        counts[j, 2 * c + 1 - missing_left] += missing[j]
-                add(pool, c, feature, i, missing_left, -1)
-                pool.rows[uint64(c)], pool.variance[uint64(c)] = min(n_left, n - n_left), variance
-                c += heavy_enough(counts, c, state)
+        if run <= MAX_RUN and i < n - 1 - edge and after.value != cells[uint64(i + 2)].value:
+            skipped = True
+            continue
+        for j in range(n_classes):
+            counts[j, uint64(2 * c)], counts[j, uint64(2 * c + 1)] = left[j], right[j]
+        splits[uint64(c)].position, splits[uint64(c)].ends_run = i, skipped
+        c, run, skipped = c + 1, 0.0 if i + 1 >= edge else np.inf, False
         if c >= limit:
-            resume = i + 1
-            break
+            state.n_candidates = c
+            return i + 1
     state.n_candidates = c
-    return resume
+    return 0
+
+
+@kernel
+def finish_thresholds(
+    first: int, feature: int, n_rows: int, scale: float, squares: Any, pool: Pool, state: Any
+) -> None:
+    """Give the new candidates their column, their size and their variance (Eq. 20)."""
+    for c in range(uint64(first), uint64(state.n_candidates)):
+        split = pool.splits[c]
+        split.feature, split.missing_left, split.slot = feature, 0, -1
+        n_left = split.position + 1
+        pool.rows[c] = min(n_left, n_rows - n_left)
+        pool.variance[c] = (squares[0, uint64(n_left - 1)] + squares[1, uint64(n_left)]) * scale
+
+
+@kernel
+def add_gaps(first: int, n_rows: int, cost: float, missing: Any, pool: Pool, state: Any) -> None:
+    """Double the new candidates: the missing rows go left, then right.
+
+    After the last observed cell, going right is the split "is missing".
+    """
+    for c in range(state.n_candidates - 1, first - 1, -1):
+        for missing_left in range(2):
+            new = 2 * c - first + 1 - missing_left
+            copy_candidate(pool, c, new, state)
+            n_left = pool.splits[new].position + 1 + (n_rows - state.observed) * missing_left
+            pool.splits[new].missing_left = missing_left
+            pool.rows[new] = min(n_left, n_rows - n_left)
+            for k in range(state.n_classes):
+                pool.counts[k, 2 * new + 1 - missing_left] += missing[k]
+                pool.variance[new] += cost * missing[k]
+    state.n_candidates += state.n_candidates - first
 
 
 @inlined
-def heavy_enough(counts: np.ndarray, c: int, state: Any) -> bool:
-    if state.min_weight == 0:
-        return True
-    left = right = 0.0
+def copy_candidate(pool: Pool, c: int, to: int, state: Any) -> None:
+    pool.splits[to], pool.rows[to], pool.variance[to] = (
+        pool.splits[c],
+        pool.rows[c],
+        pool.variance[c],
+    )
     for k in range(state.n_classes):
-        left += counts[k, 2 * c]
-        right += counts[k, 2 * c + 1]
-    return min(left, right) >= state.min_weight
+        pool.counts[k, 2 * to] = pool.counts[k, 2 * c]
+        pool.counts[k, 2 * to + 1] = pool.counts[k, 2 * c + 1]
 
 
-@inlined
+@kernel
 def sum_others(
     values: np.ndarray, out: np.ndarray, feature: np.ndarray, first: int, last: int, width: int
 ) -> None:
@@ -175,7 +202,7 @@ def sum_others(
             total += values[at]
 
 
-@inlined
+@kernel
 def add_levels(
     cells: Any,
     weight: np.ndarray,
@@ -208,7 +235,9 @@ def add_levels(
             for k in range(width):
                 pool.counts[k, 2 * c] = levels.counts[slot * width + k]
                 pool.counts[k, 2 * c + 1] = levels.others[slot * width + k]
-            add(pool, c, feature, begin - 1, 0, -1 if binary else slot)
+            split = pool.splits[c]
+            split.feature, split.position, split.slot = feature, begin - 1, -1 if binary else slot
+            split.missing_left = split.ends_run = 0
             pool.rows[c], pool.variance[c] = min(n_left, n - n_left), 0.0
-            state.n_candidates += heavy_enough(pool.counts, c, state)
+            state.n_candidates += 1
     state.n_slots = first if binary else last

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 
 from rse.compiled import memory, screen
-from rse.compiled.memory import Data, Test, Walk, records
+from rse.compiled.memory import Data, Test, Walk, for_kernel, records
 from rse.compiled.rows import fill_column, select_rows
 from rse.compiled.walk import DONE, POOL_FULL, advance
 from rse.encoding import Sample
 
 #: Candidates per block. A few thousand keep the screen's arrays in the cache.
 POOL_SIZE = 2048
+#: The largest table of powers; past it, or with fractional weights, they are computed.
+MAX_POWERS = 2**22
 NO_LIMIT = 2**31 - 1
 
 
@@ -31,6 +33,8 @@ def make_settings(r: Any, s: Any, lam: Any, mu: Any, depth: Any, split: Any, lea
     """Pack numbers, or arrays of them, as the kernels read them."""
     fields = {"r": r, "b": (1 - r) * s, "lam": lam, "mu": mu}
     fields |= {"max_depth": depth, "min_split": split, "min_leaf": leaf}
+    # Where E is concave in p (Hu and Ye, 2006).
+    fields["concave"] = (r == 1) | ((r < 1) & (r * s <= 1)) | ((r > 1) & (r * s >= 1))
     settings = np.zeros(np.size(r), memory.SETTING)
     for name, value in fields.items():
         settings[name] = value
@@ -42,7 +46,7 @@ def sort_columns(sample: Sample) -> Any:
     cells, run = np.empty(sample.X.shape[::-1], memory.CELL), np.empty(len(sample.y), np.int64)
     for feature, column in enumerate(cells):
         x = np.array(sample.X[:, feature])
-        fill_column(x, np.argsort(x), sample.y, column, run)
+        fill_column(x, np.argsort(x), sample.y, for_kernel(column), run)
     return cells
 
 
@@ -50,12 +54,17 @@ def take_cells(cells: Any, copies: np.ndarray, n_settings: int = 1) -> Any:
     """The cells of some rows, with room for the copies that a walk makes."""
     room = int(copies.sum()) * n_settings.bit_length() + 1
     target = np.empty((len(cells), room), memory.CELL)
-    select_rows(cells, copies, target)
+    select_rows(for_kernel(cells), copies, for_kernel(target))
     return target
 
 
 def grow_nodes(
-    sample: Sample, cells: Any, copies: np.ndarray, weight: np.ndarray, setting: Any, options: Options
+    sample: Sample,
+    cells: Any,
+    copies: np.ndarray,
+    weight: np.ndarray,
+    setting: Any,
+    options: Options,
 ) -> tuple[Any, np.ndarray]:
     """Grow one tree, reordering `cells`. Returns its nodes and their class weights."""
     n_rows, n_classes = int(copies.sum()), len(sample.classes)
@@ -109,18 +118,25 @@ def _walk(
     n_slots = sum(len(levels) + 1 for levels in sample.columns.levels if levels is not None)
     used, total = weight[copies > 0], (weight * copies).sum()
 
-    settings = settings.copy()
+    settings, scale = settings.copy(), 1.0
+    orders, settings["powers"] = np.unique(settings["r"], return_inverse=True)
+    if not (used % 1).any() and total * len(orders) < MAX_POWERS:
+        powers, least = screen.power_table(orders, int(total)), 1.0
+    else:
+        # A power of two changes no digit, and keeps the screen's powers in range.
+        powers, scale = np.empty((len(orders), 0)), np.ldexp(1.0, -np.frexp(total)[1])
+        least = used.min()
     settings["relative"], settings["absolute"] = screen.margins(
         *(settings[name] for name in ("r", "b", "lam", "mu")),
-        span=np.log(total) - np.log(used.min()),  # type: ignore[misc]
+        span=np.log(total) - np.log(least),  # type: ignore[misc]
     )
     columns = np.zeros(len(cells), memory.COLUMN)
     columns["categorical"] = sample.columns.categorical
-    data = Data(cells.view(np.recarray), weight, columns.view(np.recarray))
+    data = Data(for_kernel(cells), weight * scale, for_kernel(columns), powers)
 
     state = np.zeros(1, memory.STATE)
-    state["weighted"], state["recording"] = (used != 1).any(), len(nodes) > 0
-    state["min_weight"] = options.min_weight_fraction_leaf * total
+    state["weighted"], state["recording"] = scale != 1 or (used != 1).any(), len(nodes) > 0
+    state["min_weight"] = options.min_weight_fraction_leaf * total * scale
     state["minmax"], state["max_features"] = bool(options.penalty_scale), options.max_features
     state["shuffle"], state["seed"] = options.seed is not None, options.seed or 1
     state["n_tasks"] = 1
@@ -134,7 +150,7 @@ def _walk(
     ids[:n_settings] = np.arange(n_settings)
     choice, chosen = np.zeros((2, n_settings), np.int64)
     side, spare = np.zeros(len(weight), np.uint8), records(n_rows + 1, memory.CELL)
-    walk = Walk(tasks.view(np.recarray), ids, choice, chosen, side, spare)
+    walk = Walk(for_kernel(tasks), ids, choice, chosen, side, spare)
 
     scan = memory.new_scan(n_rows, len(cells), n_classes)
     levels = memory.new_levels(n_slots, n_classes)
@@ -143,7 +159,8 @@ def _walk(
         if status == POOL_FULL:
             pool, size = memory.new_pool(size, n_classes, n_slots), 2 * size
         status = advance(
-            data, settings.view(np.recarray), walk, scan, pool, levels, test, nodes, value,
-            state.view(np.recarray),
+            data, for_kernel(settings), walk, scan, pool, levels, test, nodes, value,
+            for_kernel(state),
         )  # fmt: skip
+    value[: state["n_nodes"][0]] /= scale
     return int(state["n_nodes"][0])

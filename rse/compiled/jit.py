@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core import compiler, typed_passes
+from numba.core.compiler_machinery import register_pass
+from numba.core.lowering import Lower
 
 from rse import criterion, splits
 
@@ -14,10 +17,44 @@ from rse import criterion, splits
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 _INNER = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
-kernel = numba.njit(**_INNER)
-inlined = numba.njit(**_INNER, forceinline=True)
-#: For the screen alone, whose rounding never decides a split.
-loose = numba.njit(**_INNER, forceinline=True, fastmath={"contract", "nnan", "ninf", "nsz"})
+
+def _pipeline(name: str, *attributes: str) -> type:
+    """numba's own compiler, with LLVM attributes put on each function."""
+
+    class Marked(Lower):
+        def setup_function(self, fndesc: Any) -> None:
+            super().setup_function(fndesc)
+            set.update(self.function.attributes, attributes)
+            if "alwaysinline" not in self.function.attributes:
+                self.function.attributes.add("noinline")
+
+    @register_pass(mutates_CFG=True, analysis_only=False)
+    class Lowering(typed_passes.NativeLowering):
+        _name = f"rse_{name}_lowering"
+        lowering_class = Marked
+
+    class Compiler(compiler.Compiler):
+        def define_pipelines(self) -> list:
+            (manager,) = super().define_pipelines()
+            swap = {typed_passes.NativeLowering: Lowering}
+            manager.passes = [(swap.get(step, step), text) for step, text in manager.passes]
+            manager.finalize()
+            return [manager]
+
+    return Compiler
+
+
+# Most loops here run a few times, or chase indices. Unrolling them and making vector
+# copies of them would slow them down, and more than double the time to compile.
+_SCALAR = _pipeline("scalar", "optsize")
+_VECTOR = _pipeline("vector", '"prefer-vector-width"="512"')
+
+kernel = numba.njit(**_INNER, pipeline_class=_SCALAR, forceinline=False)
+inlined = numba.njit(**_INNER, pipeline_class=_SCALAR, forceinline=True)
+# Loose arithmetic is for the screen alone, whose rounding never decides a split.
+_LOOSE = {**_INNER, "pipeline_class": _VECTOR, "fastmath": {"contract", "nnan", "ninf", "nsz"}}
+vector = numba.njit(**_LOOSE, forceinline=False)
+loose = numba.njit(**_LOOSE, forceinline=True)
 
 _SOURCE = hashlib.sha256(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
@@ -31,6 +68,6 @@ def entry(function: Callable) -> Callable:
     # callee elsewhere. It names the cache after the function, so the name covers them all.
     function.__qualname__ += f"_{_SOURCE}"
     try:
-        return numba.njit(**_OPTIONS, cache=True)(function)
+        return numba.njit(**_OPTIONS, pipeline_class=_SCALAR, cache=True)(function)
     except RuntimeError:  # no folder is writable
-        return numba.njit(**_OPTIONS)(function)
+        return numba.njit(**_OPTIONS, pipeline_class=_SCALAR)(function)

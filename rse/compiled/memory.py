@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import config
 
 
 def _record(floats: str = "", ints: str = "") -> np.dtype:
@@ -14,7 +15,8 @@ CELL = np.dtype([("value", "f8"), ("row", "i4"), ("label", "i4")])
 #: `unit` brings a column near 1, and `scale` turns its variance into the penalty's units.
 COLUMN = _record("unit scale gap_cost", "categorical")
 #: `b` is (1 - r) s. The screen's error is within `relative` × score + `absolute`.
-SETTING = _record("r b lam mu relative absolute", "max_depth min_split min_leaf")
+SETTING = _record("r b lam mu relative absolute", "max_depth min_split min_leaf powers concave")
+#: `powers` is the setting's row in `Data.powers`.
 #: A node to visit or, with `divide`, to split. Ranges index cells, test rows and `ids`.
 TASK = _record(
     "threshold",
@@ -28,7 +30,16 @@ STATE = _record(
     "n_tasks n_nodes n_classes n_candidates n_slots observed",
 )
 #: `position` is the last cell on the left, and `slot` the row in `Levels`, or -1.
-CANDIDATE = np.dtype([(name, "i4") for name in ("feature", "position", "missing_left", "slot")])
+CANDIDATE = np.dtype(
+    [
+        ("feature", "i4"),
+        ("position", "i4"),
+        ("slot", "i4"),
+        ("missing_left", "i2"),
+        ("ends_run", "i2"),
+    ]
+)
+MOMENTS = _record("mass origin total")
 
 
 class Data(NamedTuple):
@@ -37,6 +48,7 @@ class Data(NamedTuple):
     cells: Any
     weight: np.ndarray
     columns: Any
+    powers: np.ndarray  # cʳ for each r and whole count c; empty if counts can be fractions
 
 
 class Scan(NamedTuple):
@@ -48,10 +60,9 @@ class Scan(NamedTuple):
     left: np.ndarray
     right: np.ndarray
     missing: np.ndarray
-    moments: np.ndarray
+    moments: Any  # class × direction
     rest: np.ndarray  # the weight of a cell's class after that cell
-    before: np.ndarray  # the within-class sum of squares up to a cell
-    after: np.ndarray  # and from a cell on
+    squares: np.ndarray  # the within-class sum of squares up to each cell, and from it on
 
 
 class Pool(NamedTuple):
@@ -66,7 +77,9 @@ class Pool(NamedTuple):
     log_share: np.ndarray
     renyi: np.ndarray
     term: np.ndarray
+    step: np.ndarray
     level_penalty: np.ndarray
+    penalty: np.ndarray
     score: np.ndarray
     shortlist: np.ndarray
     keep: np.ndarray
@@ -110,11 +123,16 @@ class Test(NamedTuple):
 
 
 #: Vector loops run over a multiple of this many entries, which spares them a scalar tail.
-LANES = 8
+LANES = 16
+
+
+def for_kernel(array: np.ndarray) -> Any:
+    """Kernels read fields as attributes, which takes a recarray when the JIT is off."""
+    return array.view(np.recarray) if config.DISABLE_JIT else array
 
 
 def records(shape: Any, dtype: np.dtype) -> Any:
-    return np.zeros(shape, dtype).view(np.recarray)
+    return for_kernel(np.zeros(shape, dtype))
 
 
 def new_scan(n_rows: int, n_columns: int, n_classes: int) -> Scan:
@@ -122,8 +140,9 @@ def new_scan(n_rows: int, n_columns: int, n_classes: int) -> Scan:
         np.arange(n_columns),
         np.zeros(n_classes, np.uint32),
         *np.zeros((4, n_classes)),
-        np.zeros((3, n_classes)),  # type: ignore[call-arg]
-        *np.zeros((3, n_rows + 1)),
+        records((n_classes, 2), MOMENTS),  # type: ignore[call-arg]
+        np.zeros(n_rows),
+        np.zeros((2, n_rows + 1)),
     )
 
 
@@ -133,8 +152,8 @@ def new_pool(size: int, n_classes: int, n_slots: int) -> Pool:
         records(size, CANDIDATE),
         *np.zeros((2, size)),
         *np.zeros((2, n_classes, 2 * size)),
-        *np.zeros((4, 2 * size)),
-        *np.zeros((2, size)),
+        *np.zeros((5, 2 * size)),
+        *np.zeros((3, size)),
         *np.zeros((3, size), np.int64),
         np.zeros(n_classes + n_slots),  # type: ignore[call-arg]
     )

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rse.compiled.candidates import sum_others
-from rse.compiled.jit import loose
+from rse.compiled.jit import inlined, kernel, loose, vector
 from rse.compiled.memory import LANES, Levels, Pool
 from rse.criterion import SATURATED
 from rse.splits import TIE
@@ -19,14 +19,26 @@ from rse.splits import TIE
 EPSILON = 2e-11
 #: Nearer than this to r = 1, or to (1 - r) s = 0, the screen uses the limit.
 NEAR = 1e-6
-#: Stands for ln 0, and for the score of a split that a setting does not allow.
+#: Stands for the score of a split that a setting does not allow.
 HUGE = 1e305
+#: How many settings in a row may get their terms from the last, each adding an error.
+MAX_STEPS = 50
 
 _LN2 = math.log(2)
+_LOG_ZERO = -1e200
 _ROUND = 1.5 * 2**52  # adding it rounds a float to the integer in its low bits
 _EXP = tuple(_LN2**n / math.factorial(n) for n in range(9, -1, -1))
 _LOG = tuple(2 / n for n in range(11, 0, -2))
 _SQRT_HALF = int(np.float64(0.5**0.5).view(np.int64))
+
+
+def power_table(r: np.ndarray, most: int) -> np.ndarray:
+    """cʳ, or c ln c at r = 1, for each r and each count c up to `most`."""
+    counts = np.arange(most + 1.0)
+    logs = np.log(np.maximum(counts, 1))
+    table = np.exp(np.minimum(np.outer(r, logs), 690))
+    table[np.abs(r - 1) < NEAR], table[:, 0] = counts * logs, 0
+    return table
 
 
 def margins(r: Any, b: Any, lam: Any, mu: Any, span: float) -> tuple[np.ndarray, np.ndarray]:
@@ -39,7 +51,7 @@ def margins(r: Any, b: Any, lam: Any, mu: Any, span: float) -> tuple[np.ndarray,
         off < NEAR, 4 * EPSILON + off * span**2, EPSILON * (2 * r + 2) / np.maximum(off, NEAR)
     )
     linear = np.abs(b) < NEAR
-    relative = 8 * (np.abs(b) * renyi_error + EPSILON + TIE)
+    relative = 8 * (np.abs(b) * renyi_error + EPSILON * (1 + MAX_STEPS) + TIE)
     # The constant 1 / b matters where it is in the true score, or a penalty offsets the rest.
     constant = (-b <= SATURATED) | (lam > 0) | (mu > 0)
     absolute = np.where(
@@ -76,138 +88,163 @@ def log(x: float) -> float:
     return np.float64(np.int32(exponent)) * _LN2 + z * series
 
 
-@loose
+@inlined
 def padded(n: int) -> int:
     return (n + LANES - 1) // LANES * LANES
 
 
-@loose
-def take_logs(counts: np.ndarray, per_weight: float, out: np.ndarray, n: int) -> None:
+@vector
+def take_logs(counts: np.ndarray, out: np.ndarray, n: int) -> None:
     for i in range(n):
-        out[i] = log(counts[i] * per_weight) if counts[i] > 0 else -HUGE / 1e5
+        out[i] = log(counts[i]) if counts[i] > 0 else _LOG_ZERO
 
 
-@loose
+@vector
 def add_powers(
-    counts: np.ndarray, logs: np.ndarray, per_weight: float, r: float, out: np.ndarray, n: int
+    counts: np.ndarray, logs: np.ndarray, table: np.ndarray, r: float, keep: bool, out: Any, n: int
 ) -> None:
-    """Add pʳ, or p ln p at r = 1, where p is a share of the whole node."""
-    if abs(r - 1) < NEAR:
+    """Add cʳ, or c ln c at r = 1, to `out`; or, without `keep`, overwrite it."""
+    if r == 2:
         for i in range(n):
-            out[i] += counts[i] * per_weight * logs[i]
-    elif r == 2:
+            out[i] = (out[i] if keep else 0.0) + counts[i] * counts[i]
+    elif len(table):
         for i in range(n):
-            out[i] += (counts[i] * per_weight) ** 2
+            out[i] = (out[i] if keep else 0.0) + table[np.uint32(np.int32(counts[i]))]
     else:
         for i in range(n):
-            out[i] += exp(r * logs[i])
+            power = counts[i] * logs[i] if abs(r - 1) < NEAR else exp(r * logs[i])
+            out[i] = (out[i] if keep else 0.0) + power
 
 
-@loose
-def to_renyi(
-    sums: np.ndarray, total: np.ndarray, log_total: np.ndarray, per_weight: float, r: float, n: int
-) -> None:
+@kernel
+def look_up_powers(counts: Any, n_classes: int, table: np.ndarray, out: Any, n: int) -> None:
+    """Σ cʳ for both children of each candidate. Vector gathers are slower than this."""
+    for c in range(n):
+        left = right = 0.0
+        for k in range(n_classes):
+            left += table[np.uint32(np.int64(counts[k, 2 * c]))]
+            right += table[np.uint32(np.int64(counts[k, 2 * c + 1]))]
+        out[2 * c], out[2 * c + 1] = left, right
+
+
+@vector
+def to_renyi(sums: np.ndarray, total: np.ndarray, log_total: np.ndarray, r: float, n: int) -> None:
     """Turn the sums of `add_powers` into Rényi's entropy of each subset (Eq. 6)."""
     if abs(r - 1) < NEAR:
         for i in range(n):
-            sums[i] = log_total[i] - sums[i] / max(total[i] * per_weight, 1e-300)
+            sums[i] = log_total[i] - sums[i] / max(total[i], 1e-300)
     else:
         factor = 1 / (1 - r)
         for i in range(n):
             sums[i] = (log(sums[i]) - r * log_total[i]) * factor
 
 
-@loose
-def to_terms(
-    renyi: np.ndarray, total: np.ndarray, factor: float, b: float, one: float, out: Any, n: int
-) -> None:
-    """Each subset's weight times its RS-entropy (Eq. 10); `one` = 0 drops the constant."""
+@vector
+def to_terms(renyi: np.ndarray, total: np.ndarray, b: float, out: np.ndarray, n: int) -> None:
+    """Each subset's weight times (Σ pʳ)ˢ, or times its entropy where b = 0 (Eq. 13)."""
     if abs(b) < NEAR:
         for i in range(n):
-            out[i] = total[i] * factor * renyi[i]
+            out[i] = total[i] * renyi[i]
     else:
-        factor /= b
         for i in range(n):
-            out[i] = total[i] * factor * (exp(b * renyi[i]) - one)
+            out[i] = total[i] * exp(b * renyi[i])
 
 
-@loose
-def clear(values: np.ndarray, n: int) -> None:
+@vector
+def to_steps(renyi: np.ndarray, step: float, out: np.ndarray, n: int) -> None:
     for i in range(n):
-        values[i] = 0.0
+        out[i] = exp(step * renyi[i])
 
 
-@loose
-def prepare(pool: Pool, state: Any) -> None:
+@vector
+def take_step(term: np.ndarray, step: np.ndarray, n: int) -> None:
+    for i in range(n):
+        term[i] *= step[i]
+
+
+@vector
+def add_counts(counts: np.ndarray, keep: bool, out: np.ndarray, n: int) -> None:
+    for i in range(n):
+        out[i] = (out[i] if keep else 0.0) + counts[i]
+
+
+@inlined
+def prepare(pool: Pool, n: int, fractions: bool, state: Any) -> None:
     """What every setting shares: the children's sizes, and the logarithms."""
-    n, per_weight = padded(2 * state.n_candidates), 1 / state.total
-    clear(pool.share, n)
+    for c in range(state.n_candidates, n):  # the padding, which no setting allows
+        pool.rows[c] = 0.0
+        for k in range(state.n_classes):
+            pool.counts[k, 2 * c] = pool.counts[k, 2 * c + 1] = pool.counts[k, 0]
     for k in range(state.n_classes):
-        counts = pool.counts[k]
-        for i in range(2 * state.n_candidates, n):
-            counts[i] = state.total
-        for i in range(n):
-            pool.share[i] += counts[i]
-        take_logs(counts, per_weight, pool.logs[k], n)
-    take_logs(pool.share, per_weight, pool.log_share, n)
+        add_counts(pool.counts[k], k > 0, pool.share, 2 * n)
+        if fractions:
+            take_logs(pool.counts[k], pool.logs[k], 2 * n)
+    take_logs(pool.share, pool.log_share, 2 * n)
+    for c in range(n if state.min_weight else 0):
+        if min(pool.share[2 * c], pool.share[2 * c + 1]) < state.min_weight:
+            pool.rows[c] = 0.0
 
 
-@loose
-def screen_renyi(pool: Pool, r: float, state: Any) -> None:
-    n, per_weight = padded(2 * state.n_candidates), 1 / state.total
-    clear(pool.renyi, n)
-    for k in range(state.n_classes):
-        add_powers(pool.counts[k], pool.logs[k], per_weight, r, pool.renyi, n)
-    to_renyi(pool.renyi, pool.share, pool.log_share, per_weight, r, n)
+@inlined
+def screen_renyi(pool: Pool, n: int, table: np.ndarray, r: float, state: Any) -> None:
+    if len(table) and r != 2:
+        look_up_powers(pool.counts, state.n_classes, table, pool.renyi, n)
+    else:
+        for k in range(state.n_classes):
+            add_powers(pool.counts[k], pool.logs[k], table, r, k > 0, pool.renyi, 2 * n)
+    to_renyi(pool.renyi, pool.share, pool.log_share, r, 2 * n)
 
 
-@loose
-def screen_impurity(pool: Pool, b: float, state: Any) -> None:
-    n = padded(2 * state.n_candidates)
-    to_terms(pool.renyi, pool.share, 1 / state.total, b, 0.0, pool.term, n)
-
-
-@loose
-def prepare_levels(levels: Levels, state: Any) -> None:
-    n = padded(state.n_slots * state.n_classes)
-    take_logs(levels.counts, 1 / state.total, levels.logs, n)
-    take_logs(levels.others, 1 / state.total, levels.log_others, n)
-
-
-@loose
-def screen_levels(pool: Pool, levels: Levels, r: float, b: float, state: Any) -> None:
+@inlined
+def screen_levels(
+    pool: Pool, levels: Levels, table: np.ndarray, r: float, b: float, state: Any
+) -> None:
     """Eq. 14 for the right child of each categorical split. The left has one level, so 0."""
-    width, per_weight = state.n_classes, 1 / state.total
-    n = padded(state.n_slots * width)
-    clear(levels.term, n)
-    add_powers(levels.counts, levels.logs, per_weight, r, levels.term, n)
-    sum_others(levels.term, levels.renyi, levels.feature, 0, state.n_slots, width)
-    to_renyi(levels.renyi, levels.others, levels.log_others, per_weight, r, n)
-    to_terms(levels.renyi, levels.others, per_weight, b, 1.0, levels.term, n)
+    width, n = state.n_classes, state.n_slots * state.n_classes
+    add_powers(levels.counts, levels.logs, table, r, np.bool_(False), levels.term, n)
+    sum_others(levels.term, levels.renyi, levels.feature, np.int64(0), state.n_slots, width)
+    to_renyi(levels.renyi, levels.others, levels.log_others, r, padded(n))
+    to_terms(levels.renyi, levels.others, b, levels.term, padded(n))
+    one, factor = (0.0, 1 / state.total) if abs(b) < NEAR else (1.0, 1 / state.total / b)
     for c in range(state.n_candidates):
         slot, total = pool.splits[c].slot, 0.0
-        if slot >= 0:
-            for k in range(width):
-                total += levels.term[np.uint64(slot * width + k)]
-        pool.level_penalty[c] = total
+        for i in range(slot * width, (slot + 1) * width if slot >= 0 else -width):
+            total += levels.term[np.uint64(i)] - one * levels.others[np.uint64(i)]
+        pool.level_penalty[c] = total * factor
+
+
+@vector
+def weigh_penalties(
+    variance: Any, level: Any, rows: Any, lam: float, mu: float, min_leaf: float, out: Any, n: int
+) -> None:
+    for c in range(n):
+        penalty = lam * variance[c] + mu * level[c]
+        out[c] = penalty if rows[c] >= min_leaf else HUGE
 
 
 @loose
-def shortlist(pool: Pool, setting: Any, state: Any) -> int:
+def ordered(bits: int) -> int:
+    """A float's bits as an integer of the same order, and back. Only an integer min is a vector."""
+    return bits ^ ((bits >> 63) & (2**63 - 1))
+
+
+@vector
+def shortlist(
+    term: Any, factor: float, penalty: Any, setting: Any, score: Any, out: np.ndarray, n: int
+) -> int:
     """List the candidates that may be a setting's best, and return their number."""
-    n, lam, min_leaf = state.n_candidates, setting.lam, float(setting.min_leaf)
-    mu = setting.mu if state.n_slots else 0.0
-    score, best = pool.score, HUGE
+    lowest = ordered(np.float64(HUGE).view(np.int64))
     for c in range(n):
-        value = pool.term[2 * c] + pool.term[2 * c + 1]
-        value += lam * pool.variance[c] + mu * pool.level_penalty[c]
-        score[c] = value if pool.rows[c] >= min_leaf else HUGE
-        best = min(best, score[c])
-    if best == HUGE:
+        score[c] = value = (term[2 * c] + term[2 * c + 1]) * factor + penalty[c]
+        lowest = min(lowest, ordered(np.float64(value).view(np.int64)))
+    best = np.int64(ordered(lowest)).view(np.float64)
+    if best > HUGE / 2:
         return 0
-    limit, kept = best + setting.relative * abs(best) + setting.absolute, 0
+    limit, first, last, kept = best + setting.relative * abs(best) + setting.absolute, n, 0, 0
     for c in range(n):
-        if score[c] <= limit:
-            pool.shortlist[np.uint64(kept)] = c
-            kept += 1
+        first = min(first, c if score[c] <= limit else n)
+        last = max(last, c if score[c] <= limit else 0)
+    for c in range(first, last + 1):
+        out[np.uint64(kept)] = c
+        kept += score[np.uint64(c)] <= limit
     return kept

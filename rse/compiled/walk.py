@@ -52,11 +52,9 @@ def measure_columns(data: Data, n_rows: int, scan: Scan, state: Any) -> None:
         width = high * column.unit - low * column.unit if state.minmax else column.unit
         column.scale = 1 / width / width
         if len(cells) < n_rows:
-            out, forward = scan.before, np.bool_(False)
-            sums_of_squares(
-                cells, data.weight, column.unit, forward, scan.number, scan.moments, out, state
-            )
-            column.gap_cost = out[len(cells) - 1] / scan.moments[0, 0] * column.scale
+            out = scan.squares
+            sums_of_squares(cells, data.weight, column.unit, scan.number, scan.moments, out, state)
+            column.gap_cost = out[1, 0] / scan.moments[0, 0].mass * column.scale
 
 
 @inlined
@@ -76,11 +74,9 @@ def own_penalty(
                     buffer[n - 1] += weight[cell.row]
             total += setting.mu * weighted_entropy(buffer[:n], setting.r, setting.b, np.bool_(True))
     elif not column.categorical and setting.lam > 0:
-        n, out, backward = count_observed(cells), scan.after, np.bool_(True)
-        sums_of_squares(
-            cells[:n], weight, column.unit, backward, scan.number, scan.moments, out, state
-        )
-        total = out[0] * column.scale if n else 0.0
+        n, out = count_observed(cells), scan.squares
+        sums_of_squares(cells[:n], weight, column.unit, scan.number, scan.moments, out, state)
+        total = out[1, 0] * column.scale
         for cell in cells[n:]:
             total += weight[cell.row] * column.gap_cost
         total *= setting.lam

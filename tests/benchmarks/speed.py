@@ -1,6 +1,6 @@
 """Speed as ratios to scikit-learn, measured in the same run.
 
-    python tests/benchmarks/speed.py [grid random fit forest cores]
+python tests/benchmarks/speed.py [grid random fit forest cores]
 """
 
 import sys
@@ -91,7 +91,9 @@ def forest():
         peer = seconds(RandomForestClassifier(n_trees, random_state=0).fit, X, y)
         gn = seconds(rse.RSEForestClassifier(n_trees, random_state=0).fit, X, y)
         two_term = rse.RSEForestClassifier(n_trees, r=2.2, s=2.4, lam=0.2, random_state=0)
-        print(f"forest, {title}: GN {peer / gn:.1f}x, RSEIM {peer / seconds(two_term.fit, X, y):.1f}x")
+        print(
+            f"forest, {title}: GN {peer / gn:.1f}x, RSEIM {peer / seconds(two_term.fit, X, y):.1f}x"
+        )
 
 
 def cores():

@@ -1,0 +1,3 @@
+from rse.cli import main
+
+raise SystemExit(main())

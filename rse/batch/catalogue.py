@@ -1,0 +1,97 @@
+"""The notebooks and their parameters. Everything is checked here, before any work starts."""
+
+import ast
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+from rse.batch import Refused
+from rse.datasets import RESOURCES, dataset_names
+
+NOTEBOOKS = RESOURCES / "notebooks"
+LAST_OF_PAPER = 10
+#: Parameters that the runner sets, and the option that controls each.
+RESERVED = {"out": "--out", "n_jobs": "--jobs"}
+#: The least value of a numerical parameter, where it is not the usual 1 (0 for a float).
+_LEAST = {"seed": 0, "folds": 2, "inner_folds": 2, "outer_folds": 2, "repeats": 2, "r": 1e-6}
+_MOST = {"seed": 2**31 - 1}
+
+
+def in_paper(notebook: Path) -> bool:
+    return int(notebook.name[:2]) <= LAST_OF_PAPER
+
+
+def select(names: list[str], everything: bool = False) -> list[Path]:
+    """Find notebooks by number or name. No names means the paper's, or all of them."""
+    notebooks, chosen = sorted(NOTEBOOKS.glob("[0-9][0-9]_*.ipynb")), set()
+    for name in names:
+        key = Path(name).name.removesuffix(".ipynb").lower()
+        found = {n for n in notebooks if key.zfill(2) == n.stem[:2] or key in (n.stem, n.stem[3:])}
+        if not (found and key):
+            valid = ", ".join(n.stem for n in notebooks)
+            raise Refused(f"unknown notebook {name!r}; choose from {valid}")
+        chosen |= found
+    return [n for n in notebooks if everything or (n in chosen if names else in_paper(n))]
+
+
+def defaults(notebook: Path) -> dict[str, Any]:
+    """The literals in a notebook's parameters cell."""
+    cells = json.loads(notebook.read_bytes())["cells"]
+    tagged = [cell for cell in cells if "parameters" in cell["metadata"].get("tags", [])]
+    lines = [line for cell in tagged for line in ast.parse("".join(cell["source"])).body]
+    return {
+        ast.unparse(line.targets[0]): ast.literal_eval(line.value)
+        for line in lines
+        if isinstance(line, ast.Assign)
+    }
+
+
+def parse(notebooks: list[Path], given: list[tuple[str, str]]) -> dict[Path, dict[str, Any]]:
+    """Give each notebook the values that it declares and that differ from its defaults."""
+    declared = {notebook: defaults(notebook) for notebook in notebooks}
+    valid = sorted({name for names in declared.values() for name in names} - set(RESERVED))
+    for name, _ in given:
+        if name in RESERVED:
+            raise Refused(f"set {name} with {RESERVED[name]}, not with -p")
+        if name not in valid:
+            raise Refused(f"unknown parameter {name!r}; choose from {', '.join(valid) or 'none'}")
+    changes = {}
+    for notebook, own in declared.items():
+        values = {name: _convert(name, text, own[name]) for name, text in given if name in own}
+        changes[notebook] = {name: value for name, value in values.items() if value != own[name]}
+    return changes
+
+
+def _convert(name: str, text: str, default: Any) -> Any:
+    """Read text as the type of the default."""
+    if name == "dataset" or name.endswith("datasets"):
+        try:
+            names = dataset_names(text)
+        except ValueError as error:
+            raise Refused(str(error)) from error
+        if name == "dataset" and len(names) > 1:
+            raise Refused(f"dataset takes one name, not {text!r}")
+        return names[0] if name == "dataset" else names
+    if isinstance(default, list):
+        return [_convert(name, item.strip(), (default or [""])[0]) for item in text.split(",")]
+    if isinstance(default, bool):
+        if text.lower() not in ("true", "false"):
+            raise Refused(f"{name} must be true or false, not {text!r}")
+        return text.lower() == "true"
+    if isinstance(default, int | float):
+        whole = isinstance(default, int)
+        least, most = _LEAST.get(name, int(whole)), _MOST.get(name, math.inf)
+        try:
+            value = type(default)(text)
+        except ValueError:
+            value = math.nan
+        if not (least <= value <= most and value != math.inf):
+            limits = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+            raise Refused(f"{name} must be a {'whole ' * whole}number {limits}, not {text!r}")
+        return value
+    if name == "path":
+        if not Path(text).is_file():
+            raise Refused(f"path {text!r} is not a file")
+        return str(Path(text).absolute())  # the notebook runs in another folder
+    return text

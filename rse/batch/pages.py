@@ -1,0 +1,77 @@
+"""HTML for executed notebooks, and the index page of a results folder."""
+
+import html
+import re
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import nbformat
+from nbconvert import HTMLExporter
+
+from rse.batch import catalogue
+
+_STYLE = """<style>
+body.jp-Notebook { max-width: 1120px; margin: 0 auto !important; }
+.jp-RenderedMarkdown p, .jp-RenderedMarkdown li, .jp-RenderedHTML > p { max-width: 52em; }
+.jp-RenderedHTMLCommon table { margin-left: 0; }
+.jp-RenderedHTMLCommon td, .jp-RenderedHTMLCommon th { max-width: 38em; }
+.jp-RenderedMarkdown td, .jp-RenderedMarkdown th { text-align: left; }
+</style>"""
+
+
+def spell(value: Any) -> str:
+    """A parameter's value as it is typed after -p."""
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def banner(changed: dict[str, Any]) -> nbformat.NotebookNode:
+    values = "; ".join(f"{name} = {spell(value)}" for name, value in changed.items())
+    # As character references, a user's punctuation cannot be read as Markdown or HTML.
+    values = re.sub(r"[^\w =,;.-]|_", lambda match: f"&#{ord(match[0])};", values)
+    return nbformat.v4.new_markdown_cell(
+        f"> **Run with other parameters:** {values}. Tables, figures and computed sentences "
+        "come from this run. The prose describes the defaults."
+    )
+
+
+def title(notebook: nbformat.NotebookNode) -> str:
+    headings = (cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    return next((text for text in headings if text.startswith("# ")), "# ").split("\n")[0][2:]
+
+
+def write_notebook(notebook: nbformat.NotebookNode, path: Path, show_code: bool = True) -> None:
+    exporter = HTMLExporter(exclude_input=not show_code, exclude_output_prompt=True)
+    exporter.exclude_input_prompt = True
+    page, _ = exporter.from_notebook_node(
+        notebook, {"metadata": {"name": html.escape(title(notebook))}}
+    )
+    page = re.sub(r'href="(\d\d_\w+)\.ipynb"', r'href="\1.html"', page)
+    path.write_text(page.replace("</head>", f"{_STYLE}</head>", 1), encoding="utf-8")
+
+
+def write_index(folder: Path, changed: dict[str, Any]) -> None:
+    """List everything in the folder, whichever run wrote it."""
+    notebooks = [
+        (source.stem, title(nbformat.read(source, as_version=4)))
+        for source in catalogue.select([], everything=True)
+        if (folder / "notebooks" / f"{source.stem}.html").exists()
+    ]
+
+    def stems(pattern: str) -> list[str]:
+        """The paper's numbered items first."""
+        names = [path.stem for path in folder.glob(pattern)]
+        return sorted(names, key=lambda name: (not re.match(r"(figure|table)_\d", name), name))
+
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+    page = (
+        jinja2.Environment(loader=loader, autoescape=True)
+        .get_template("index.html")
+        .render(
+            notebooks=notebooks,
+            figures=stems("figures/*.png"),
+            tables=stems("tables/*.csv"),
+            changed={name: spell(value) for name, value in changed.items()},
+        )
+    )
+    (folder / "index.html").write_text(page, encoding="utf-8")

@@ -1,0 +1,124 @@
+"""Execute notebooks. A notebook's results replace earlier ones only once it has succeeded."""
+
+import hashlib
+import os
+import re
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
+
+from rse.batch import Failed, Refused, catalogue, pages
+from rse.cache import cache_folder
+
+_WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+class _ThisPython(AsyncKernelManager):
+    """Ignores installed kernels, where "python3" may be another environment's."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **kwargs)
+
+
+def execute(source: Path, parameters: dict[str, Any], folder: Path) -> nbformat.NotebookNode:
+    """Run a notebook in `folder`, and return it without times, paths or dead widgets."""
+    if "RSE_CACHE_DIR" in os.environ:  # a relative path would point into `folder`
+        os.environ["RSE_CACHE_DIR"] = str(cache_folder())
+    try:
+        notebook = papermill.execute_notebook(
+            source,
+            None,
+            parameters,
+            kernel_name="python3",
+            kernel_manager_class=_ThisPython,
+            extra_arguments=["--log-level=ERROR", "--HistoryManager.enabled=False"],
+            cwd=folder,
+            progress_bar={"desc": f"{source.stem:<24}", "unit": "cell", "ncols": 88},
+        )
+    except papermill.PapermillExecutionError as error:
+        cause = " ".join(f"{error.ename}: {error.evalue}".split())
+        raise Failed(f"{source.stem} failed in cell [{error.exec_count}]: {cause}") from error
+    except DeadKernelError as error:
+        raise Failed(f"{source.stem} failed: its kernel died, perhaps out of memory") from error
+    if notebook.metadata.papermill.exception or not all(
+        cell.metadata.papermill.status == "completed" for cell in notebook.cells
+    ):
+        raise KeyboardInterrupt  # papermill swallows it, and returns the unfinished notebook
+
+    kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
+    notebook.metadata = {"kernelspec": kernel, "language_info": {"name": "python"}}
+    for cell in notebook.cells:
+        cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
+        for output in cell.get("outputs", []):
+            if _WIDGET in output.get("data", {}):
+                output.data = {"text/plain": "Run this cell in JupyterLab to get the sliders."}
+    return notebook
+
+
+def reproduce(changes: dict[Path, dict[str, Any]], out: Path, n_jobs: int) -> Path:
+    """Run notebooks with their changed parameters, and return the path of the index page."""
+    changed = {name: value for own in changes.values() for name, value in own.items()}
+    out = make_folder(out / _folder_name(changed))
+    failures = []
+    for source, own in changes.items():
+        given = {"out": ".", "n_jobs": n_jobs}
+        given = {name: value for name, value in given.items() if name in catalogue.defaults(source)}
+        with tempfile.TemporaryDirectory() as staging:
+            try:
+                notebook = execute(source, given | own, Path(staging))
+            except Failed as error:
+                failures.append(str(error))
+                continue
+            if own:
+                notebook.cells.insert(0, pages.banner(own))
+            stem = make_folder(Path(staging, "notebooks")) / source.stem
+            nbformat.write(notebook, stem.with_suffix(".ipynb"))
+            pages.write_notebook(notebook, stem.with_suffix(".html"))
+            publish(Path(staging), out)
+        pages.write_index(out, changed)
+    if failures:
+        raise Failed("\n".join(failures))
+    return out / "index.html"
+
+
+def refresh(sources: list[Path]) -> None:
+    """Rerun notebooks at their defaults, and store their outputs in place."""
+    if catalogue.NOTEBOOKS.parent.name == "bundled":
+        raise Refused("refresh edits a checkout's notebooks; install one with pip install -e")
+    for source in sources:
+        with tempfile.TemporaryDirectory() as staging:
+            nbformat.write(execute(source, {}, Path(staging)), source)
+    print(f"Refreshed {len(sources)} notebooks.", file=sys.stderr)
+
+
+def make_folder(folder: Path) -> Path:
+    if (folder / "notebooks").resolve() == catalogue.NOTEBOOKS.resolve():
+        raise Refused(f"results in {folder} would overwrite the notebooks; choose another --out")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise Refused(f"cannot write to {folder}: {error.strerror}") from error
+    return folder
+
+
+def publish(staging: Path, out: Path) -> None:
+    for file in sorted(path for path in staging.rglob("*") if path.is_file()):
+        target = out / file.relative_to(staging)
+        target.parent.mkdir(exist_ok=True)
+        shutil.copyfile(file, target)
+
+
+def _folder_name(changed: dict[str, Any]) -> str:
+    """Such as "datasets=Wine,Car_seed=3". A checksum keeps shortened names apart."""
+    name = "_".join(f"{key}={pages.spell(value)}" for key, value in sorted(changed.items()))
+    short = re.sub(r"[^\w=,.-]", "-", name, flags=re.ASCII)[:80]
+    return short if short == name else f"{short}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"

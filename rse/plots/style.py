@@ -1,0 +1,57 @@
+"""One look for every figure."""
+
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import seaborn as sns
+from matplotlib.figure import Figure
+
+#: Okabe and Ito's palette, then Tol's. Both stay distinct under colour blindness.
+PALETTE = [
+    "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9",
+    "#332288", "#999933", "#882255", "#44AA99", "#F0E442", "#555555",
+]  # fmt: skip
+GREY = "#777777"
+COLOURS = dict(zip(["GN", "SE", "TE", "RSE", "RSEIM"], PALETTE, strict=False)) | {
+    "CART": "#56B4E9",
+    "scikit-learn": "#999933",
+    "auto": "#332288",
+    "gain ratio": "#882255",
+    "majority": GREY,
+}
+MARKERS = dict(zip(COLOURS, "osD^vPX*p_", strict=True))
+
+
+def use_style() -> None:
+    rc = {
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.titlesize": 11,
+        "axes.titleweight": "bold",
+        "figure.constrained_layout.use": True,
+        "legend.frameon": False,
+        "pdf.fonttype": 42,
+        "text.parse_math": False,  # a user's "$" is a dollar sign
+    }
+    sns.set_theme("notebook", "ticks", PALETTE, "DejaVu Sans", font_scale=0.85, rc=rc)
+
+
+def panels(
+    n: int, columns: int = 4, size: tuple[float, float] = (2.9, 2.7), **kwargs: Any
+) -> tuple[Figure, list[Any]]:
+    """A figure with n axes in rows, each of `size` inches."""
+    columns = min(n, columns)
+    rows = -(-n // columns)
+    figsize = (max(size[0] * columns, 5.0), size[1] * rows + 0.3)
+    figure, axes = plt.subplots(rows, columns, figsize=figsize, squeeze=False, **kwargs)
+    for ax in axes.flat[n:]:
+        ax.remove()
+    return figure, list(np.ravel(axes)[:n])
+
+
+def legend_below(figure: Figure, ax: Any) -> None:
+    """Move one panel's legend under the whole figure."""
+    handles, labels = ax.get_legend_handles_labels()
+    columns = min(len(labels), int(figure.get_figwidth() / 1.3))
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns)

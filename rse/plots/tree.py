@@ -1,0 +1,94 @@
+"""Draw a fitted tree."""
+
+import textwrap
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import seaborn as sns
+from matplotlib.collections import LineCollection
+from matplotlib.patches import Patch
+
+from rse.nodes import Nodes
+from rse.plots.style import GREY, PALETTE
+from rse.rules import fitted_tree
+from rse.splits import describe
+
+# In inches, at full size: a character, a line of text, and the space around a bar.
+_CHARACTER, _LINE, _GAP = 0.075, 0.15, 0.26
+_POINTS, _WRAP, _LARGEST = 9, 26, 100
+
+
+def plot_tree(tree: Any, ax: Any = None, *, max_depth: int | None = 5, digits: int = 12) -> Any:
+    """Draw a tree from left to right, down to `max_depth`, and return the axes.
+
+    Each node is a bar of its class mix, under the test that leads to it. Every leaf has a
+    row of its own, so nothing overlaps. Without `ax`, the figure is sized to the tree.
+    """
+    tree = fitted_tree(tree)
+    whole = tree.tree_
+    nodes = whole if max_depth is None else whole.cut(whole.depth >= max_depth)
+    goes_on = ~whole.is_leaf[whole.depth <= nodes.depth.max()]
+    tests = ["all rows"] + [
+        describe(nodes.split(parent), tree.columns_, nodes.left[parent] == node, digits)
+        for node, parent in enumerate(nodes.parent[1:], start=1)
+    ]
+    tests = [textwrap.fill(test, _WRAP, break_on_hyphens=False) for test in tests]
+    ends = {
+        leaf: f"{tree.classes_[nodes.majority[leaf]]} ({nodes.probabilities[leaf].max():.0%} of "
+        f"{nodes.n_rows[leaf]}){' …' * int(goes_on[leaf])}"
+        for leaf in np.flatnonzero(nodes.is_leaf)
+    }
+    x, y, width, row = _layout(nodes, tests)
+    right = max(x[leaf] + width[leaf] + 0.1 + _CHARACTER * len(end) for leaf, end in ends.items())
+    names = [str(name) for name in tree.classes_]
+    entry = 0.55 + _CHARACTER * max(map(len, names))
+    right = max(right, entry, 3.0)
+    columns = int(right / entry)
+    bottom = y.max() + 0.3 + 0.22 * -(-len(names) // columns)
+
+    if ax is None:
+        size = np.array([right, bottom + row])
+        ax = plt.figure(figsize=size * min(1, _LARGEST / size.max()), layout="none").add_axes(
+            (0, 0, 1, 1)
+        )
+    ax.set(xlim=(-0.05, right), ylim=(bottom, -row))
+    ax.axis("off")
+    room = ax.get_position().size * ax.figure.get_size_inches()
+    points = max(1, _POINTS * min(room[0] / right, room[1] / (bottom + row), 1.2))
+
+    elbows = [
+        [(x[p] + width[p], y[p]), (x[n] - 0.12, y[p]), (x[n] - 0.12, y[n]), (x[n], y[n])]
+        for n, p in enumerate(nodes.parent[1:], start=1)
+    ]
+    ax.add_collection(LineCollection(elbows, colors=GREY, linewidths=0.8))
+    colours: Any = PALETTE if len(names) <= len(PALETTE) else sns.color_palette("husl", len(names))
+    shares = nodes.probabilities * width[:, None]
+    for k, start in enumerate((x[:, None] + shares.cumsum(axis=1) - shares).T):
+        some = shares[:, k] > 0
+        ax.barh(y[some], shares[some, k], 0.11, start[some], color=colours[k], linewidth=0)
+    font = {"fontsize": points, "parse_math": False}
+    for node, test in enumerate(tests):
+        ax.text(x[node], y[node] - 0.07, test, va="bottom", **font)
+    for leaf, end in ends.items():
+        ax.text(x[leaf] + width[leaf] + 0.06, y[leaf], end, va="center", **font)
+    patches = [Patch(color=colour) for colour in colours[: len(names)]]
+    legend = ax.legend(
+        patches, names, loc="lower left", ncols=columns, fontsize=points, frameon=False,
+        handlelength=1, columnspacing=1.2,
+    )  # fmt: skip
+    plt.setp(legend.get_texts(), parse_math=False)
+    return ax
+
+
+def _layout(nodes: Nodes, tests: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """Each bar's left end, height and width, and the distance between rows, in inches."""
+    lines = [test.split("\n") for test in tests]
+    row = _GAP + _LINE * max(map(len, lines))
+    widths = np.full(nodes.depth.max() + 1, 0.6)
+    np.maximum.at(widths, nodes.depth, [_CHARACTER * max(map(len, text)) for text in lines])
+    x = (np.cumsum(widths + 0.25) - widths - 0.25)[nodes.depth]
+    y = (np.cumsum(nodes.is_leaf) - 1) * row
+    for node in np.flatnonzero(~nodes.is_leaf)[::-1]:
+        y[node] = (y[nodes.left[node]] + y[nodes.right[node]]) / 2
+    return x, y, widths[nodes.depth], row

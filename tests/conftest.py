@@ -1,0 +1,49 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def _table(seed, n_rows=40, n_classes=3, gaps=False):
+    """A small table of every kind of column, with many ties and some signal."""
+    rng = np.random.default_rng(seed)
+    y = rng.integers(n_classes, size=n_rows)
+    X = pd.DataFrame(
+        {
+            "real": rng.normal(y, rng.choice([0.3, 2.0])),
+            "whole": rng.integers(5, size=n_rows) + (y == 0.0),
+            "level": rng.choice(list("abcde"), n_rows),
+            "noise": rng.random(n_rows),
+            "code": pd.Categorical((y + rng.integers(3, size=n_rows)) % 4),
+            "flag": rng.random(n_rows) < 0.5,
+        }
+    )
+    for name in ("real", "whole", "level") if gaps else ():
+        X[name] = X[name].mask(rng.random(n_rows) < 0.2)
+    return X, y
+
+
+def _same_tree(a, b):
+    for name in ("left", "right", "feature", "threshold", "categorical", "missing_left", "n_rows"):
+        np.testing.assert_array_equal(getattr(a, name), getattr(b, name), err_msg=name)
+    for name in ("value", "impurity", "penalty"):
+        np.testing.assert_allclose(getattr(a, name), getattr(b, name), rtol=1e-9, err_msg=name)
+
+
+@pytest.fixture(scope="session")
+def table():
+    return _table
+
+
+@pytest.fixture(scope="session")
+def same_tree():
+    return _same_tree
