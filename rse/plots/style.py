@@ -50,8 +50,10 @@ def panels(
     return figure, list(np.ravel(axes)[:n])
 
 
-def legend_below(figure: Figure, ax: Any) -> None:
-    """Move one panel's legend under the whole figure."""
-    handles, labels = ax.get_legend_handles_labels()
+def legend_below(figure: Figure, *axes: Any) -> None:
+    """Put one legend under the figure, for these panels or for all of them."""
+    entries = [zip(*ax.get_legend_handles_labels(), strict=True) for ax in axes or figure.axes]
+    by_label = {label: handle for panel in entries for handle, label in panel}
+    handles, labels = list(by_label.values()), list(by_label)
     columns = min(len(labels), int(figure.get_figwidth() / 1.3))
     figure.legend(handles, labels, loc="outside lower center", ncols=columns)
