@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from joblib import Memory, Parallel, delayed
+from joblib import Memory, Parallel, delayed, parallel_config
 from platformdirs import user_cache_path
 
 from rse.datasets import DATA
@@ -46,6 +46,22 @@ def fingerprint(module: str) -> str:
     return digest.hexdigest()[:16]
 
 
+def use_cluster(scheduler: str) -> None:
+    """Send joblib's work to the Dask scheduler at this address, unless it is empty."""
+    if scheduler:
+        try:
+            from distributed import Client
+        except ImportError as error:
+            raise ImportError('a scheduler needs Dask: pip install ".[dask]"') from error
+        parallel_config(backend="dask", client=Client(scheduler))
+
+
+def _alone(function: Callable, arguments: tuple) -> Any:
+    """Keep a call on its worker. Dask would send each of its small sweeps back out."""
+    with parallel_config(backend="sequential"):
+        return function(*arguments)
+
+
 def run_all(function: Callable, calls: Iterable[tuple], n_jobs: int | None = -1) -> list[Any]:
     """`function(*arguments)` for each call, from the cache where it has run before.
 
@@ -56,5 +72,5 @@ def run_all(function: Callable, calls: Iterable[tuple], n_jobs: int | None = -1)
     calls = list(calls)
     new = [i for i, arguments in enumerate(calls) if not stored.check_call_in_cache(*arguments)]
     parallel = Parallel(n_jobs if len(new) > 1 else 1, batch_size=1)
-    results = dict(zip(new, parallel(delayed(stored)(*calls[i]) for i in new), strict=True))
+    results = dict(zip(new, parallel(delayed(_alone)(stored, calls[i]) for i in new), strict=True))
     return [results[i] if i in results else stored(*calls[i]) for i in range(len(calls))]

@@ -13,18 +13,13 @@ from sklearn.utils.validation import check_is_fitted
 from rse import auto, optimisers
 from rse.base import TableClassifier
 from rse.encoding import Sample, as_table
-from rse.sweeps import PARAMETERS, Sweeper, complete, make_folds, setting_at
+from rse.sweeps import PARAMETERS, Sweeper, complete, grid, make_folds, setting_at
 from rse.tree import RSETreeClassifier
 
 #: The paper's methods, from the narrowest to the widest.
 METHODS = ("GN", "SE", "TE", "RSE", "RSEIM")
 STEPS = np.arange(1, 101) / 10
 _LEAST = 1e-3  # r and s lie in (0, 10]
-
-
-def grid(**axes: Any) -> pd.DataFrame:
-    """Every combination of the values given, the last name varying fastest."""
-    return pd.MultiIndex.from_product(list(axes.values()), names=list(axes)).to_frame(index=False)
 
 
 def fixed_settings(method: str) -> pd.DataFrame:
@@ -55,10 +50,12 @@ class RSESearchCV(TableClassifier):
         criterion and the size together, and resists overfitting its folds.
     cv : int, splitter or list of (train, test)
         A number gives stratified, shuffled folds; fewer if no class has that many rows.
+        "auto" repeats them with other shuffles.
     scoring : str or scikit-learn scorer
         Those in `rse.scoring.SCORES` take the fast path.
     n_evaluations : int or None
         The most settings to try. A larger grid is sampled. None gives "rseim" the paper's 1,000.
+        It does not apply to "auto".
     optimiser : "genetic", "random" or "differential_evolution"
     max_depth, min_samples_leaf
         Fixed for the paper's methods; bounds on the size for "cart" and "auto".
@@ -143,32 +140,34 @@ class RSESearchCV(TableClassifier):
         sweeper = Sweeper(table, labels, folds, self.scoring, self.n_jobs, sample_weight, **options)
         tried: list[tuple[dict[str, np.ndarray], np.ndarray]] = []
 
-        def evaluate(params: Any) -> np.ndarray:
-            settings = complete(params, self.max_depth, min_samples_leaf=self.min_samples_leaf)
-            settings["max_depth"] = settings["max_depth"].clip(max=self.max_depth)
-            settings["min_samples_leaf"] = settings["min_samples_leaf"].clip(self.min_samples_leaf)
+        def evaluate(params: pd.DataFrame) -> np.ndarray:
+            settings = self._bounded(params)
             tried.append((settings, sweeper(settings)))
             return _mean(tried[-1][1])
 
+        chosen = None
         if method == "rseim":
             self._optimise(evaluate, sample, rng)
         elif method == "auto":
-            params = auto.settings(sample, self.n_evaluations)
-            merit = auto.smooth(params, evaluate(params))
+            chosen = auto.search(evaluate, self._bounded, sweeper, rng)
         else:
             params = fixed_settings(method)
             evaluate(params.iloc[np.sort(rng.permutation(len(params))[: self.n_evaluations])])
 
         settings = self._tabulate(tried, sized=method in ("cart", "auto"))
         mean = self.cv_results_["mean_test_score"]
-        if method == "auto":
-            self.cv_results_["smoothed_test_score"] = merit
-        self.best_index_ = int(np.argmax(merit if method == "auto" else mean))
+        self.best_index_ = int(mean.argmax()) if chosen is None else chosen
         self.best_params_ = self.cv_results_["params"][self.best_index_]
         self.best_score_, self.n_splits_ = float(mean[self.best_index_]), len(folds)
         best = RSETreeClassifier(**setting_at(settings, self.best_index_), **options)
         self.best_estimator_ = best.fit(X, labels, sample_weight)
         return self
+
+    def _bounded(self, params: pd.DataFrame) -> dict[str, np.ndarray]:
+        settings = complete(params, self.max_depth, min_samples_leaf=self.min_samples_leaf)
+        settings["max_depth"] = settings["max_depth"].clip(max=self.max_depth)
+        settings["min_samples_leaf"] = settings["min_samples_leaf"].clip(self.min_samples_leaf)
+        return settings
 
     def _folds(self, X: Any, sample: Sample, groups: Any, seed: int, method: str) -> list:
         if not isinstance(self.cv, Integral):
@@ -180,7 +179,8 @@ class RSESearchCV(TableClassifier):
                 "and each is in a class of its own"
             )
         k = min(int(self.cv), largest)
-        seeds = (seed + np.arange(auto.n_repeats(sample) if method == "auto" else 1)) % 2**32
+        repeats = auto.n_repeats(len(sample.y), max(k, 2)) if method == "auto" else 1
+        seeds = (seed + np.arange(repeats)) % 2**32
         return [fold for s in seeds for fold in make_folds(k, X, sample.y, groups, int(s))]
 
     def _optimise(self, evaluate: Any, sample: Sample, rng: np.random.Generator) -> None:

@@ -22,6 +22,11 @@ Folds = list[tuple[np.ndarray, np.ndarray]]
 PARAMETERS = ("r", "s", "lam", "mu", "max_depth", "min_samples_split", "min_samples_leaf")
 
 
+def grid(**axes: Any) -> pd.DataFrame:
+    """Every combination of the values given, the last name varying fastest."""
+    return pd.MultiIndex.from_product(list(axes.values()), names=list(axes)).to_frame(index=False)
+
+
 def make_folds(cv: Any, X: Any, y: Any, groups: Any = None, random_state: Any = 0) -> Folds:
     """List the (train, test) row numbers. A number means stratified, shuffled folds."""
     y = as_labels(y)

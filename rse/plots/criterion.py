@@ -2,9 +2,12 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from matplotlib.colors import ListedColormap
+from matplotlib.patheffects import withStroke
 
-from rse.plots.style import GREY, PALETTE
+from rse.plots.style import COLOURS, GREY, PALETTE
 
 
 def curves(table: pd.DataFrame, ax: Any, colours: dict[str, str] | None = None) -> None:
@@ -21,3 +24,40 @@ def worked_split(table: pd.DataFrame, feature: str, threshold: float, ax: Any) -
     line = ax.axvline if feature == "X1" else ax.axhline
     line(threshold, color=GREY, linestyle="--", label="split")
     ax.set(xlabel="X1", ylabel="X2", xlim=(0.5, 6.5), ylim=(0.6, 2.6))
+
+
+def special_cases(ax: Any) -> None:
+    """Where the older entropies lie on the (r, s) plane (Eq. 13)."""
+    r = np.linspace(0.25, 4, 200)
+    ax.axvline(1, color=COLOURS["SE"], label="Shannon: r = 1")
+    ax.axhline(1, color=COLOURS["TE"], label="Tsallis: s = 1")
+    ax.axhline(0, color=PALETTE[6], label="Rényi: s = 0")
+    ax.plot(r, 1 / r, color=PALETTE[8], label="type r: s = 1 / r")
+    ax.plot(2, 1, "o", color=COLOURS["GN"], markersize=8, label="Gini: (2, 1)")
+    ax.set(xlabel="r", ylabel="s", xlim=(0, 4), ylim=(-0.4, 4))
+
+
+def regions(named: dict[str, pd.DataFrame], ax: Any) -> None:
+    """Shade the cells of the (r, s) plane that are True, later regions over earlier ones."""
+    for (label, inside), colour in zip(named.items(), [PALETTE[5], PALETTE[6]], strict=False):
+        shade = ListedColormap([colour])
+        ax.pcolormesh(
+            inside.columns, inside.index, np.where(inside, 1, np.nan), cmap=shade, rasterized=True
+        )
+        ax.fill([], [], color=colour, label=label)
+    ax.set(xlabel="r", ylabel="s")
+
+
+def settings(table: pd.DataFrame, ax: Any) -> None:
+    """Named points on the (r, s) plane."""
+    ax.scatter(table.r, table.s, 18, COLOURS["RSEIM"], edgecolors="white", linewidths=0.5)
+    for name, row in table.iterrows():
+        outline = [withStroke(linewidth=2, foreground="white")]
+        ax.text(row.r + 0.15, row.s, name, fontsize=8, va="center", path_effects=outline)
+
+
+def two_classes(X: np.ndarray, y: np.ndarray, ax: Any) -> None:
+    """A sample of the noise study."""
+    for k, name in enumerate("AB"):
+        ax.scatter(*X[y == k].T, 12, PALETTE[k], marker="os"[k], label=f"class {name}")
+    ax.set(xlabel="feature X", ylabel="feature Y")

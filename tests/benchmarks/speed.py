@@ -4,6 +4,7 @@ python tests/benchmarks/speed.py [grid random fit forest cores]
 """
 
 import sys
+import warnings
 from time import perf_counter
 
 import numpy as np
@@ -103,6 +104,7 @@ def cores():
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "The least populated class")
     rse.RSETreeClassifier().fit([[0], [1]], [0, 1]).predict([[0]])
     with threadpool_limits(1):
         for part in sys.argv[1:] or ["grid", "random", "fit", "forest", "cores"]:

@@ -1,0 +1,57 @@
+"""The noise study of Section 4.2.6."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rse.cache import run_all
+from rse.datasets import paper_values
+from rse.nodes import normalise
+from rse.tree import RSETreeClassifier
+
+MEANS, SPREADS = np.array([[2.0, 4.0], [6.0, 8.0]]), np.array([0.6, 0.3])
+
+
+def noise_settings() -> pd.DataFrame:
+    """Table 6, with GN and SE, and with the values that it leaves blank filled in."""
+    fixed = pd.DataFrame({"r": [2.0, 1.0]}, ["GN", "SE"])
+    table = pd.concat([fixed, paper_values("table_6")]).rename_axis("method")
+    return table.fillna({"s": 1.0, "lam": 0.0, "mu": 0.0})
+
+
+def noisy_sample(noise: float, rows_per_class: int, seed: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Columns X and Y for classes 0 and 1, with noise of this standard deviation added to Y."""
+    rng, y = np.random.default_rng(seed), np.repeat([0, 1], rows_per_class)
+    X = rng.normal(MEANS[y], SPREADS)
+    X[:, 1] += noise * rng.standard_normal(len(y))
+    return X, y
+
+
+def _one_level(noise: float, rows_per_class: int, samples: int, seed: int) -> list[dict]:
+    rows = []
+    for number, (method, setting) in enumerate(noise_settings().iterrows()):
+        ties = np.random.RandomState([seed, number, round(1000 * noise)])  # noqa: NPY002
+        stump = RSETreeClassifier(**setting, max_depth=1, tie_break="random", random_state=ties)
+        for sample in range(samples):
+            X, y = noisy_sample(noise, rows_per_class, [seed, sample])
+            vim = normalise(np.array([stump.fit(X[:, [j]], y).tree_.vim()[0] for j in (0, 1)]))
+            chosen = stump.fit(X, y).tree_.feature[0]
+            rows.append({"noise": noise, "method": method, "vim": vim[1], "chosen": float(chosen)})
+    return rows
+
+
+def noise_study(
+    noises: list[float],
+    rows_per_class: int = 100,
+    samples: int = 200,
+    seed: int = 0,
+    n_jobs: int = -1,
+) -> pd.DataFrame:
+    """Two readings of Table 7, for feature Y: a row per noise level, method and sample.
+
+    `vim` is Y's share of the Eq. 28 scores of each feature's best first split, and `chosen`
+    is 1 where the first split uses Y, with ties broken at random.
+    """
+    calls = [(noise, rows_per_class, samples, seed) for noise in noises]
+    return pd.DataFrame([row for level in run_all(_one_level, calls, n_jobs) for row in level])

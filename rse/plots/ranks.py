@@ -1,0 +1,31 @@
+"""Critical-difference diagrams."""
+
+from typing import Any
+
+import scikit_posthocs
+
+from rse.experiments.significance import Ranking
+from rse.plots.style import COLOURS, GREY
+
+
+def critical_difference(ranking: Ranking, ax: Any, printed: float | None = None) -> None:
+    """Fig. 10: mean ranks. A black bar joins methods that Nemenyi's test cannot tell apart."""
+    k = len(ranking.ranks)
+    ax.set_xlim(0.8, k + 0.2)
+    scikit_posthocs.critical_difference_diagram(
+        ranking.ranks,
+        ranking.nemenyi,
+        ax=ax,
+        color_palette={name: COLOURS[name] for name in ranking.ranks.index},
+        crossbar_props={"color": "black", "linewidth": 2.5},
+        label_fmt_left="{label} {rank:.2f} ",
+        label_fmt_right=" {rank:.2f} {label}",
+    )
+    bottom = ax.get_ylim()[0]
+    lengths = {"critical difference": ranking.critical_difference, "the paper's": printed}
+    for row, (name, length) in enumerate(lengths.items(), start=1):
+        if length:
+            y = bottom - 0.9 * row
+            ax.plot([1, 1 + length], [y, y], color=GREY, marker="|")
+            ax.text(1.1 + min(length, k - 1), y, f"{name}, {length:.2f}", va="center", color=GREY)
+    ax.set(xticks=range(1, k + 1), xlabel="mean rank (1 is best)")
