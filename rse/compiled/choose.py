@@ -6,7 +6,7 @@ import numpy as np
 
 from rse.compiled import candidates, exact, screen
 from rse.compiled.candidates import add_levels, start_numerical
-from rse.compiled.jit import inlined, kernel
+from rse.compiled.jit import inlined, kernel, pasted
 from rse.compiled.memory import LANES, Data, Levels, Pool, Scan
 
 #: In a node this small, runs are short and their ends often tie, so none is skipped.
@@ -111,7 +111,7 @@ def judge(
 @inlined
 def thin(pool: Pool, state: Any) -> None:
     """Drop the candidates that no setting can choose any more."""
-    kept = 0
+    kept = np.int64(0)
     for c in range(state.n_candidates):
         if pool.keep[c]:
             candidates.copy_candidate(pool, c, kept, state)
@@ -129,7 +129,7 @@ def draw_column(order: np.ndarray, drawn: int, state: Any) -> int:
     return order[drawn]
 
 
-@inlined
+@pasted
 def choose(
     data: Data,
     task: Any,

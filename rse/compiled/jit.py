@@ -15,7 +15,8 @@ from rse import criterion, splits
 # Kernels never allocate, so they need no reference counts, which would cost more than
 # the arithmetic in a small node. Only entry points need a wrapper for Python.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
-_INNER = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_OPTIONS["no_cfunc_wrapper"] = True
+_INNER = {**_OPTIONS, "no_cpython_wrapper": True}
 
 
 def _pipeline(name: str, *attributes: str) -> type:
@@ -27,6 +28,8 @@ def _pipeline(name: str, *attributes: str) -> type:
             set.update(self.function.attributes, attributes)
             if "alwaysinline" not in self.function.attributes:
                 self.function.attributes.add("noinline")
+            # The passes over the whole module, which follow, do the same work again.
+            self.library._optimize_functions = lambda module: None
 
     @register_pass(mutates_CFG=True, analysis_only=False)
     class Lowering(typed_passes.NativeLowering):
@@ -50,6 +53,8 @@ _SCALAR = _pipeline("scalar", "optsize")
 _VECTOR = _pipeline("vector", '"prefer-vector-width"="512"')
 
 kernel = numba.njit(**_INNER, pipeline_class=_SCALAR, forceinline=False)
+#: For a large function with one caller, which would otherwise be optimised twice.
+pasted = numba.njit(**_INNER, inline="always")
 inlined = numba.njit(**_INNER, pipeline_class=_SCALAR, forceinline=True)
 # Loose arithmetic is for the screen alone, whose rounding never decides a split.
 _LOOSE = {**_INNER, "pipeline_class": _VECTOR, "fastmath": {"contract", "nnan", "ninf", "nsz"}}
