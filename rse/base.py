@@ -1,26 +1,38 @@
 """What the estimators share: reading their input, and scikit-learn's conventions."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rse.encoding import Columns, Sample, as_table
 
 
 def class_weighted(sample: Sample, weight: np.ndarray, class_weight: Any) -> np.ndarray:
-    """Multiply the weights of rows by those of their classes."""
+    """Multiply the weights of rows by those of their classes.
+
+    "balanced" gives each class the same total weight, so weights still equal repeated rows.
+    """
     if class_weight is None:
         return weight
     if class_weight == "balanced":
         counts = np.bincount(sample.y, weight, len(sample.classes))
         per_class = counts.sum() / np.count_nonzero(counts) / np.where(counts > 0, counts, 1)
+    elif isinstance(class_weight, dict):
+        # scikit-learn's compute_class_weight would read the label "1" as the number 1.
+        classes = sample.classes.tolist()
+        unknown = [label for label in class_weight if label not in classes]
+        # A fold may lack a class, so a spare key is an error only beside a class with no key.
+        if unknown and not all(label in class_weight for label in classes):
+            raise ValueError(f"class_weight names {unknown}, but the classes are {classes}")
+        per_class = np.array([class_weight.get(label, 1) for label in classes], dtype=float)
     else:
-        per_class = compute_class_weight(class_weight, classes=sample.classes, y=sample.classes)
+        raise ValueError(f"class_weight must be a dict, 'balanced' or None, not {class_weight!r}")
     if not np.all(np.isfinite(per_class) & (per_class >= 0)):
         raise ValueError("class_weight must be finite and not negative")
     weight = weight * per_class[sample.y]
@@ -45,6 +57,16 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+    @contextmanager
+    def _fitting(self) -> Iterator[None]:
+        """Keep the last model whole if a refit fails: its nodes index its own columns."""
+        before = vars(self).copy()
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Sample:
         """Encode the training rows, and remember their columns and classes."""

@@ -30,6 +30,8 @@ def check_setting(r: Any, s: Any, lam: Any, mu: Any) -> None:
     for name, value in {"lam": lam, "mu": mu}.items():
         if np.min(value) < 0:
             raise ValueError(f"{name} must not be negative, but is {np.min(value)}")
+    if max(np.max(r), np.max(np.abs(s)), np.max(lam), np.max(mu)) > np.float64(1e100):
+        raise ValueError("r, s, lam and mu must be at most 1e100 in size, or the score overflows")
     if np.max((1 - r) * s) > MAX_GROWTH:
         raise ValueError(f"(1 - r) * s must be at most {MAX_GROWTH:g}, or the entropy overflows")
 

@@ -99,7 +99,9 @@ def as_table(X: Any) -> Table:
         if 0 in X.shape:
             raise ValueError(f"X has {X.shape[0]} rows and {X.shape[1]} columns; it needs both")
         return X
-    if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
+    if isinstance(X, np.ma.MaskedArray) and X.ndim == 2:
+        return as_table(pd.DataFrame(X).to_numpy())  # masked values become gaps
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
         return X
     # A list that mixes numbers and text would otherwise become all text.
     dtype = object if isinstance(X, list | tuple) else None
@@ -111,18 +113,24 @@ def as_labels(y: Any) -> np.ndarray:
     """Return y as a one-dimensional array of class labels."""
     if y is None:
         raise ValueError("a classifier requires y to be passed, but the target y is None")
-    if isinstance(y, pd.Series):
-        y = y.to_numpy()
-    if gaps := np.sum(pd.isna(np.asarray(y))):
+    # In a list of text, NumPy would turn a gap into the class "nan".
+    listed = isinstance(y, list | tuple)
+    y = np.asarray(y, dtype=object if listed else None)
+    if gaps := np.sum(pd.isna(y)):
         raise ValueError(f"y contains NaN or missing labels in {gaps} rows; drop those rows")
-    labels = column_or_1d(y, warn=True)
+    labels = y if y.ndim == 1 and y.dtype.kind in "biuOU" else column_or_1d(y, warn=True)
+    kind = infer_dtype(labels)
+    if kind in _DATES or kind == "interval":
+        raise ValueError(f"y holds {kind} values; make them text, with y.astype(str)")
     if labels.dtype == object:
-        kind = infer_dtype(labels)
         if kind.startswith("mixed") and kind not in _NUMBERS:
-            raise ValueError("y mixes text with other labels; make them all text or all numbers")
-        labels = labels if kind == "string" else np.array(labels.tolist())
-    if labels.dtype.kind not in "biuOU":
-        check_classification_targets(labels)
+            raise ValueError("y mixes kinds of label; make them all text or all numbers")
+        if listed or kind != "string":
+            labels = np.array(labels.tolist())
+    if labels.dtype.kind not in "biu" and kind != "string" and len(labels):
+        check_classification_targets(
+            check_array(labels, ensure_2d=False, dtype=None, input_name="y")
+        )
     return labels
 
 
@@ -169,14 +177,16 @@ def _named(features: Any, names: Sequence[str]) -> np.ndarray:
 
 def _holds_levels(column: pd.Series) -> bool:
     is_category = isinstance(column.dtype, pd.CategoricalDtype)
-    kind = infer_dtype(column.cat.categories if is_category else column)
-    _refuse_dates(kind, column.name)
-    if kind == "complex":
-        raise ValueError(f"Complex data not supported: column {str(column.name)!r}")
+    # infer_dtype does not skip every kind of gap among objects.
+    values = column.dropna() if column.dtype == object else column
+    kind = infer_dtype(column.cat.categories if is_category else values)
+    _refuse_kind(kind, column.name)
     return is_category or kind not in _NUMBERS
 
 
-def _refuse_dates(kind: str, name: Any) -> None:
+def _refuse_kind(kind: str, name: Any) -> None:
+    if kind == "complex":
+        raise ValueError(f"Complex data not supported: column {str(name)!r}")
     if kind in _DATES:
         raise ValueError(
             f"column {str(name)!r} holds dates or times; drop it, or turn it into numbers "
@@ -205,8 +215,8 @@ def _codes(column: pd.Series, levels: list[Any]) -> np.ndarray:
 
 def _numbers(column: pd.Series, name: str) -> np.ndarray:
     if column.dtype.kind not in "biuf" and column.notna().any():
-        _refuse_dates(infer_dtype(column), name)
+        _refuse_kind(infer_dtype(column), name)
     try:
         return column.to_numpy(dtype=float, na_value=np.nan)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"column {name!r} was numerical in training, but now {error}") from error
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"column {name!r} is numerical in training, but {error}") from error

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed
+from scipy.sparse import csr_matrix, hstack
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
@@ -111,19 +112,22 @@ class RSEForestClassifier(TableClassifier):
         if self.oob_score and not self.bootstrap:
             raise ValueError("oob_score needs bootstrap=True")
         trees = self._unfitted_trees()
-        everything = self._read(X, y, None)
-        check_scale(self.penalty_scale, everything)
-        weight = as_weights(sample_weight, len(everything.y))
-        weight = class_weighted(everything, weight, self.class_weight)
-        sample = reweighted(everything, weight)
-        cells = grower.sort_columns(sample)
-        self.estimators_ = Parallel(self.n_jobs, prefer="threads")(
-            delayed(_grow)(tree, sample, cells, self.bootstrap) for tree in trees
-        )
-        for tree in self.estimators_ if hasattr(self, "feature_names_in_") else ():
-            tree.feature_names_in_ = self.feature_names_in_
-        if self.oob_score:
-            self._score_out_of_bag(everything, weight > 0)
+        with self._fitting():
+            everything = self._read(X, y, None)
+            check_scale(self.penalty_scale, everything)
+            weight = as_weights(sample_weight, len(everything.y))
+            weight = class_weighted(everything, weight, self.class_weight)
+            sample = reweighted(everything, weight)
+            cells = grower.sort_columns(sample)
+            self.estimators_ = Parallel(self.n_jobs, prefer="threads")(
+                delayed(_grow)(tree, sample, cells, self.bootstrap) for tree in trees
+            )
+            for tree in self.estimators_ if hasattr(self, "feature_names_in_") else ():
+                tree.feature_names_in_ = self.feature_names_in_
+            for stale in ("oob_score_", "oob_decision_function_"):
+                vars(self).pop(stale, None)
+            if self.oob_score:
+                self._score_out_of_bag(everything, weight > 0)
         return self
 
     def _unfitted_trees(self) -> list[RSETreeClassifier]:
@@ -133,11 +137,10 @@ class RSEForestClassifier(TableClassifier):
         trees = [RSETreeClassifier(**shared | {"random_state": seed}) for seed in seeds]
         for name, bounds in {"r": self.r_range, "s": self.s_range}.items():
             if bounds is not None:
-                if len(bounds) != 2 or not bounds[0] <= bounds[1]:
-                    raise ValueError(f"{name}_range must be (low, high), not {bounds!r}")
+                _check_range(name, bounds)
                 for tree in trees:
                     setattr(tree, name, rng.uniform(*bounds))
-        for tree in trees:
+        for tree in trees[: 1 if self.r_range is None and self.s_range is None else None]:
             tree._measure()  # refuses a bad setting before any work starts
         return trees
 
@@ -175,6 +178,12 @@ class RSEForestClassifier(TableClassifier):
         encoded = self._encode(X)
         return np.column_stack([tree.tree_.apply(encoded) for tree in self.estimators_])
 
+    def decision_path(self, X: Any) -> tuple[csr_matrix, np.ndarray]:
+        """The trees' paths side by side, and the column at which each tree's nodes start."""
+        leaves = self.apply(X).T
+        paths = [t.tree_.paths(leaf) for t, leaf in zip(self.estimators_, leaves, strict=True)]
+        return hstack(paths, format="csr"), np.cumsum([0] + [path.shape[1] for path in paths])
+
     @property
     def feature_importances_(self) -> np.ndarray:
         """The mean of the trees' importances. They sum to 1, or are all 0."""
@@ -189,6 +198,15 @@ class RSEForestClassifier(TableClassifier):
         return normalise(
             np.sum([n.by_feature(n.vim(), self.n_features_in_) for n in nodes], axis=0)
         )
+
+
+def _check_range(name: str, bounds: Any) -> None:
+    ends = np.asarray(bounds)
+    numbers = ends.shape == (2,) and ends.dtype.kind in "iuf" and np.isfinite(ends).all()
+    if not numbers or ends[0] > ends[1]:
+        raise ValueError(f"{name}_range must be two numbers, (low, high), not {bounds!r}")
+    if name == "r" and ends[0] < 0:
+        raise ValueError(f"r must be positive, but r_range starts at {ends[0]}")
 
 
 def _draws(tree: RSETreeClassifier, n_rows: int) -> np.ndarray:

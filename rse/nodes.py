@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
 from rse.compiled.memory import for_kernel
 from rse.compiled.rows import route
@@ -99,6 +100,15 @@ class Nodes:
         X.flags.writeable = False  # so that numba compiles one version, not two
         route(X, self._steps, leaves)
         return leaves
+
+    def paths(self, leaves: np.ndarray) -> csr_matrix:
+        """A row for each of `leaves`, with a 1 at each node from the root to that leaf."""
+        row, node, steps = np.arange(len(leaves)), leaves, []
+        while len(node):
+            steps.append((row, node))
+            row, node = row[node > 0], self.parent[node[node > 0]]
+        rows, nodes = np.concatenate(steps, axis=1)
+        return csr_matrix((np.ones(len(rows), int), (rows, nodes)), shape=(len(leaves), len(self)))
 
     def entropy_decrease(self) -> np.ndarray:
         """Each split's decrease in entropy, weighted by its share of the rows, clipped at 0."""

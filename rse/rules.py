@@ -11,6 +11,7 @@ from rse.splits import Split, describe
 from rse.tree import RSETreeClassifier
 
 _INDENTED_LEVELS = 40
+_CHAIN = 20
 
 
 def fitted_tree(model: Any) -> RSETreeClassifier:
@@ -57,7 +58,8 @@ def export_rules(tree: Any, *, digits: int | None = None, unseen_gaps: bool = Tr
     -------
     `conditions`, in words; the predicted `class`; `support`, the number of training rows;
     `purity`, the class's share of their weight; and `query`, the conditions in the form that
-    `DataFrame.query` takes, which is always exact.
+    `DataFrame.query` takes, which is always exact. (pandas cannot query a few column names,
+    such as "inf" and those with a line break or a micro sign.)
     """
     tree = fitted_tree(tree)
     nodes, columns = tree.tree_, tree.columns_
@@ -75,7 +77,7 @@ def export_rules(tree: Any, *, digits: int | None = None, unseen_gaps: bool = Tr
         ]
         words = [f"({w})" if len(words) > 1 and w.endswith(" or missing") else w for w in words]
         query = [_query(split, columns, left) for split, left in path.values()]
-        rules.append((" and ".join(words) or "always", " & ".join(query) or _always(columns)))
+        rules.append((" and ".join(words) or "always", _all_of(query or [_always(columns)])))
     leaves = np.flatnonzero(nodes.is_leaf)
     table = {
         "conditions": [words for words, _ in rules],
@@ -88,18 +90,28 @@ def export_rules(tree: Any, *, digits: int | None = None, unseen_gaps: bool = Tr
 
 
 def _narrowed(path: dict, split: Split, left: bool, categorical: bool) -> dict:
-    """A path with one more test, less the earlier tests that it makes redundant."""
+    """A path with one more test, less the tests that this leaves redundant."""
     own = {key: test for key, test in path.items() if key[0] == split.feature}
+    others = {key: test for key, test in path.items() if key not in own}
     if categorical:
-        kept = {key: test for key, test in path.items() if not (left and key in own)}
-        return kept | {(split.feature, left, split.threshold): (split, left)}
-    own[split.feature, left] = (split, left)
-    earlier = [test for key, test in path.items() if key[0] == split.feature]
+        return (others if left else path) | {(split.feature, left, split.threshold): (split, left)}
     # A gap reaches this node only if every test of the column let it through.
-    gaps = all(s.missing_left == side for s, side in [*earlier, (split, left)])
-    return path | {
-        key: (s._replace(missing_left=gaps == side), side) for key, (s, side) in own.items()
+    gaps = all(s.missing_left == side for s, side in [*own.values(), (split, left)])
+    new = {(split.feature, left): (split, left)}
+    bounds = {key: test for key, test in [*own.items(), *new.items()] if test[0].threshold < np.inf}
+    if not bounds or (split.threshold == np.inf and not left):  # only whether it is missing
+        return others | new
+    kept = {key: test for key, test in path.items() if key in others or key in bounds}
+    return kept | {
+        key: (s._replace(missing_left=gaps == side), side) for key, (s, side) in bounds.items()
     }
+
+
+def _all_of(tests: list[str]) -> str:
+    """pandas recurses along a chain of tests, so a long one is bracketed in halves."""
+    if len(tests) <= _CHAIN:
+        return " & ".join(tests)
+    return f"({_all_of(tests[: len(tests) // 2])}) & ({_all_of(tests[len(tests) // 2 :])})"
 
 
 def _quoted(name: str) -> str:
@@ -120,6 +132,7 @@ def _query(split: Split, columns: Columns, left: bool) -> str:
     if levels is None or split.threshold == len(levels):
         return f"{x}.isna()" if left == (levels is not None) else f"{x}.notna()"
     level = levels[int(split.threshold)]
-    if not isinstance(level, str | int | float):  # an interval, say, which has no literal
+    if not isinstance(level, str | bytes | int | float):  # an interval, say, which has no literal
         x, level = f"{x}.astype('str')", str(level)
-    return f"{'' if left else '~'}{x}.isin([{level!r}])"
+    literal = repr(level).replace(r"\\", r"\x5c")  # pandas misreads a backslash before a quote
+    return f"{'' if left else '~'}{x}.isin([{literal}])"

@@ -35,10 +35,14 @@ def f1(confusion: np.ndarray, weighted: bool) -> np.ndarray:
 
 
 def matthews(confusion: np.ndarray) -> np.ndarray:
-    correct, true, predicted = _margins(confusion)
+    # Dividing by a power of two changes no digit, and keeps the fourth powers in range.
+    exponent = np.frexp(confusion.sum((-2, -1), keepdims=True))[1]
+    correct, true, predicted = _margins(np.ldexp(confusion, -exponent))
     n = true.sum(-1)
-    spread = (n**2 - (true**2).sum(-1)) * (n**2 - (predicted**2).sum(-1))
-    return _ratio(correct.sum(-1) * n - (true * predicted).sum(-1), np.sqrt(spread.clip(0)))
+    # Each margin uses its own total, so that a single class has a spread of exactly 0.
+    spread = np.prod([m.sum(-1) ** 2 - (m**2).sum(-1) for m in (true, predicted)], axis=0)
+    covariance = correct.sum(-1) * n - (true * predicted).sum(-1)
+    return _ratio(np.where(spread > 0, covariance, 0.0), np.sqrt(spread.clip(0)))
 
 
 SCORES: dict[str, Score] = {

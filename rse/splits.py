@@ -76,6 +76,11 @@ def first_minimum(scores: np.ndarray) -> int:
     return int(np.argmax(scores <= lowest + TIE * abs(lowest)))
 
 
+def least_share(min_weight_fraction_leaf: float) -> float:
+    """A child exactly at the limit is allowed, however its weights round."""
+    return float(min_weight_fraction_leaf) * (1 - TIE)
+
+
 def goes_left(x: np.ndarray, threshold: Any, missing_left: Any, categorical: bool) -> np.ndarray:
     return x == threshold if categorical else (x <= threshold) | (np.isnan(x) & missing_left)
 

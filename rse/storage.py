@@ -29,6 +29,14 @@ def export_json(tree: Any, path: str | Path | None = None) -> str:
     but needs the function again to refit.
     """
     tree = fitted_tree(tree)
+    for name, levels in zip(tree.columns_.names, tree.columns_.levels, strict=True):
+        for level in levels or ():
+            ends = [level.left, level.right] if isinstance(level, pd.Interval) else [level]
+            if not all(isinstance(end, str | int | float | np.number) for end in ends):
+                raise ValueError(
+                    f"column {name!r} has the level {level!r}, which JSON cannot hold; "
+                    "convert the column to text"
+                )
     params = tree.get_params()
     if callable(params["criterion"]):
         params["criterion"] = "custom"
@@ -54,7 +62,7 @@ def export_json(tree: Any, path: str | Path | None = None) -> str:
 
 
 def load_json(path: str | Path) -> RSETreeClassifier:
-    """Load a tree that `export_json` wrote. Nothing in the file is run."""
+    """Load a tree from a file that `export_json` wrote. Nothing in the file is run."""
     try:
         stored = json.loads(Path(path).read_bytes())
     except (ValueError, RecursionError) as error:

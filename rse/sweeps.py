@@ -16,6 +16,7 @@ from rse.compiled import grower
 from rse.criterion import check_scale, check_setting
 from rse.encoding import Sample, as_labels, as_table, as_weights, take_rows
 from rse.scoring import SCORES, Score, is_fast
+from rse.splits import least_share
 from rse.tree import RSETreeClassifier
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
@@ -23,8 +24,11 @@ PARAMETERS = ("r", "s", "lam", "mu", "max_depth", "min_samples_split", "min_samp
 
 
 def make_folds(cv: Any, X: Any, y: Any, groups: Any = None, random_state: Any = 0) -> Folds:
-    """List the (train, test) row numbers. A number means stratified, shuffled folds."""
-    y = as_labels(y)
+    """List the (train, test) row numbers. A number means stratified, shuffled folds.
+
+    None means five of them.
+    """
+    y, cv = as_labels(y), 5 if cv is None else cv
     if isinstance(cv, Integral):
         kind = StratifiedKFold if groups is None else StratifiedGroupKFold
         cv = kind(int(cv), shuffle=True, random_state=random_state)
@@ -55,6 +59,7 @@ def sweep(
     categorical_features: Any = "from_dtype",
     penalty_scale: str | None = "minmax",
     random_state: Any = 0,
+    min_weight_fraction_leaf: float = 0.0,
 ) -> np.ndarray:
     """Score every setting on every fold, exactly as fitting each tree would.
 
@@ -80,7 +85,7 @@ def sweep(
     X = as_table(X)
     sweeper = Sweeper(
         X, y, make_folds(cv, X, y, groups, random_state), scoring, n_jobs,
-        sample_weight, class_weight, categorical_features, penalty_scale,
+        sample_weight, class_weight, categorical_features, penalty_scale, min_weight_fraction_leaf,
     )  # fmt: skip
     return sweeper(complete(params, max_depth, min_samples_split, min_samples_leaf))
 
@@ -133,10 +138,13 @@ class Sweeper:
     class_weight: Any = None
     categorical_features: Any = "from_dtype"
     penalty_scale: str | None = "minmax"
+    min_weight_fraction_leaf: float = 0.0
     sample: Sample = field(init=False)
 
     def __post_init__(self) -> None:
         self.scoring = self.scoring or "accuracy"
+        if not 0 <= self.min_weight_fraction_leaf <= 0.5:
+            raise ValueError("min_weight_fraction_leaf must be from 0 to 0.5")
         self.sample = Sample.of(self.X, self.y, None, self.categorical_features)
         self.sample.weight[:] = as_weights(self.sample_weight, len(self.sample.y))
         check_scale(self.penalty_scale, self.sample)
@@ -156,7 +164,8 @@ class Sweeper:
         # Neighbours share the most work: the same r, then the same s, and so on.
         order = np.lexsort([settings[name] for name in ("min_leaf", "mu", "lam", "b", "r")])
         chunks = np.array_split(settings[order], self._n_chunks(len(settings)))
-        options, cancelled = grower.Options(self.penalty_scale), [False]
+        share = least_share(self.min_weight_fraction_leaf)
+        options, cancelled = grower.Options(self.penalty_scale, share), [False]
         shared = (self.sample, self._cells, self.class_weight, options, score, cancelled)
         try:
             parts = Parallel(self.n_jobs, prefer="threads")(
@@ -178,7 +187,12 @@ class Sweeper:
         return min(wanted, n_settings)
 
     def _one_by_one(self, table: dict[str, np.ndarray], scorer: Callable) -> np.ndarray:
-        fixed = ("class_weight", "categorical_features", "penalty_scale")
+        fixed = (
+            "class_weight",
+            "categorical_features",
+            "penalty_scale",
+            "min_weight_fraction_leaf",
+        )
         options = {name: getattr(self, name) for name in fixed}
         weight = None if self.sample_weight is None else self.sample.weight
         data = (self.X, as_labels(self.y), weight, self.folds, scorer)

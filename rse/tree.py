@@ -20,6 +20,7 @@ from rse.criterion import TwoTerm, check_scale, gain_ratio
 from rse.encoding import Sample
 from rse.growth import grow
 from rse.nodes import Nodes, normalise
+from rse.splits import least_share
 
 
 class RSETreeClassifier(TableClassifier):
@@ -49,6 +50,7 @@ class RSETreeClassifier(TableClassifier):
     tie_break : "first" or "random"
         Give a tie to the first column, or to a random one; then to its first split.
     class_weight : dict, "balanced" or None
+        "balanced" gives each class the same total, counting `sample_weight`.
     ccp_alpha : float
         Prune subtrees that lower the entropy by at most this much per extra leaf.
     random_state : int, RandomState or None
@@ -133,10 +135,11 @@ class RSETreeClassifier(TableClassifier):
         """Grow the tree. X may hold numbers, text, categories, booleans and gaps."""
         self._validate_params()
         self._measure()
-        sample = self._read(X, y, sample_weight)
-        check_scale(self.penalty_scale, sample)
-        sample = reweighted(sample, class_weighted(sample, sample.weight, self.class_weight))
-        return self._grow(sample, sample.weight)
+        with self._fitting():
+            sample = self._read(X, y, sample_weight)
+            sample = reweighted(sample, class_weighted(sample, sample.weight, self.class_weight))
+            check_scale(self.penalty_scale, sample)
+            return self._grow(sample, sample.weight)
 
     def _grow(self, sample: Sample, weight: np.ndarray, cells: Any = None) -> Self:
         """Fit to the rows of positive `weight`. A forest passes the columns ready sorted."""
@@ -151,12 +154,15 @@ class RSETreeClassifier(TableClassifier):
     def _grow_compiled(self, sample: Sample, weight: np.ndarray, cells: Any) -> Nodes:
         copies = (weight > 0).astype(np.int64)
         cells = grower.sort_columns(sample) if cells is None else grower.take_cells(cells, copies)
-        depth = self.max_depth or grower.NO_LIMIT
+        depth = min(int(self.max_depth or grower.NO_LIMIT), grower.NO_LIMIT)
         setting = grower.make_settings(
             self.r, self.s, self.lam, self.mu, depth, *self._size_limits(copies.sum())
         )
         options = grower.Options(
-            self.penalty_scale, self.min_weight_fraction_leaf, self._n_drawn(), self._seed()
+            self.penalty_scale,
+            least_share(self.min_weight_fraction_leaf),
+            self._n_drawn(),
+            self._seed(),
         )
         found, value = grower.grow_nodes(sample, cells, copies, weight, setting, options)
         feature, penalty = found["feature"].copy(), found["penalty"].copy()
@@ -194,7 +200,7 @@ class RSETreeClassifier(TableClassifier):
             max_depth=self.max_depth,
             min_samples_split=min_split,
             min_samples_leaf=min_leaf,
-            min_weight_leaf=self.min_weight_fraction_leaf * sample.weight.sum(),
+            min_weight_leaf=least_share(self.min_weight_fraction_leaf) * sample.weight.sum(),
             draw_features=None if seed is None else draw_features,
         )
 
@@ -243,13 +249,8 @@ class RSETreeClassifier(TableClassifier):
 
     def decision_path(self, X: Any) -> csr_matrix:
         """A sparse matrix, rows × nodes, with a 1 at each node that a row passes."""
-        node = self.apply(X)
-        shape, row, steps = (len(node), len(self.tree_)), np.arange(len(node)), []
-        while len(node):
-            steps.append((row, node))
-            row, node = row[node > 0], self.tree_.parent[node[node > 0]]
-        rows, nodes = np.concatenate(steps, axis=1)
-        return csr_matrix((np.ones(len(rows), dtype=int), (rows, nodes)), shape=shape)
+        leaves = self.apply(X)
+        return self.tree_.paths(leaves)
 
     def get_depth(self) -> int:
         check_is_fitted(self)

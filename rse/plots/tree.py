@@ -1,5 +1,6 @@
 """Draw a fitted tree."""
 
+import re
 import textwrap
 from typing import Any
 
@@ -7,15 +8,17 @@ import matplotlib.pyplot as plt
 import numpy as np
 import seaborn as sns
 from matplotlib.collections import LineCollection
+from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Patch
+from matplotlib.textpath import text_to_path
 
 from rse.nodes import Nodes
 from rse.plots.style import GREY, PALETTE
 from rse.rules import fitted_tree
 from rse.splits import describe
 
-# In inches, at full size: a character, a line of text, and the space around a bar.
-_CHARACTER, _LINE, _GAP = 0.075, 0.15, 0.26
+# In inches, at full size: a line of text, and the space around a bar.
+_LINE, _GAP = 0.15, 0.26
 _POINTS, _WRAP, _LARGEST = 9, 26, 100
 
 
@@ -33,16 +36,16 @@ def plot_tree(tree: Any, ax: Any = None, *, max_depth: int | None = 5, digits: i
         describe(nodes.split(parent), tree.columns_, nodes.left[parent] == node, digits)
         for node, parent in enumerate(nodes.parent[1:], start=1)
     ]
-    tests = [textwrap.fill(test, _WRAP, break_on_hyphens=False) for test in tests]
+    tests = [_wrapped(test) for test in tests]
     ends = {
         leaf: f"{tree.classes_[nodes.majority[leaf]]} ({nodes.probabilities[leaf].max():.0%} of "
         f"{nodes.n_rows[leaf]}){' …' * int(goes_on[leaf])}"
         for leaf in np.flatnonzero(nodes.is_leaf)
     }
     x, y, width, row = _layout(nodes, tests)
-    right = max(x[leaf] + width[leaf] + 0.1 + _CHARACTER * len(end) for leaf, end in ends.items())
+    right = max(x[leaf] + width[leaf] + 0.1 + _width(end) for leaf, end in ends.items())
     names = [str(name) for name in tree.classes_]
-    entry = 0.55 + _CHARACTER * max(map(len, names))
+    entry = 0.55 + max(map(_width, names))
     right = max(right, entry, 3.0)
     columns = int(right / entry)
     bottom = y.max() + 0.3 + 0.22 * -(-len(names) // columns)
@@ -81,12 +84,25 @@ def plot_tree(tree: Any, ax: Any = None, *, max_depth: int | None = 5, digits: i
     return ax
 
 
+def _wrapped(test: str) -> str:
+    """A long test on several lines, with the comparison kept beside its value."""
+    if len(test) <= _WRAP:
+        return test
+    parts = re.split(r" (?=(?:<=|>|==|!=) |is (?:not )?missing$)", test, maxsplit=1)
+    return "\n".join(textwrap.fill(part, _WRAP, break_on_hyphens=False) for part in parts)
+
+
+def _width(text: str) -> float:
+    """In inches, at full size, with room for the wider letters of a coarse screen."""
+    font, measure = FontProperties(size=_POINTS), text_to_path.get_text_width_height_descent
+    return 1.08 * max(measure(line, font, ismath=False)[0] for line in text.split("\n")) / 72
+
+
 def _layout(nodes: Nodes, tests: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
     """Each bar's left end, height and width, and the distance between rows, in inches."""
-    lines = [test.split("\n") for test in tests]
-    row = _GAP + _LINE * max(map(len, lines))
+    row = _GAP + _LINE * max(test.count("\n") + 1 for test in tests)
     widths = np.full(nodes.depth.max() + 1, 0.6)
-    np.maximum.at(widths, nodes.depth, [_CHARACTER * max(map(len, text)) for text in lines])
+    np.maximum.at(widths, nodes.depth, [_width(test) for test in tests])
     x = (np.cumsum(widths + 0.25) - widths - 0.25)[nodes.depth]
     y = (np.cumsum(nodes.is_leaf) - 1) * row
     for node in np.flatnonzero(~nodes.is_leaf)[::-1]:
