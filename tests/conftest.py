@@ -1,3 +1,4 @@
+import mpmath as mp
 import numpy as np
 import pandas as pd
 import pytest
@@ -37,6 +38,20 @@ def _same_tree(a, b):
         np.testing.assert_array_equal(getattr(a, name), getattr(b, name), err_msg=name)
     for name in ("value", "impurity", "penalty"):
         np.testing.assert_allclose(getattr(a, name), getattr(b, name), rtol=1e-9, err_msg=name)
+
+
+def _precise_entropy(counts, r, s):
+    """Eq. 13 as it is printed, with its limits, at mpmath's working precision."""
+    p, r, s = [mp.mpf(c) / mp.fsum(counts) for c in counts if c], mp.mpf(r), mp.mpf(s)
+    if r == 1:
+        return -mp.fsum(q * mp.log(q) for q in p)
+    total = mp.fsum(q**r for q in p)
+    return mp.log(total) / (1 - r) if abs(s) < 1e-40 else (total**s - 1) / ((1 - r) * s)
+
+
+@pytest.fixture(scope="session")
+def precise_entropy():
+    return _precise_entropy
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,20 @@
+import numba
+import numpy as np
+
+from rse.compiled import screen
+
+
+@numba.njit
+def exp_and_log(x, z):
+    for i in range(len(x)):
+        x[i], z[i] = screen.exp(x[i]), screen.log(z[i])
+
+
+def test_exp_and_log_are_within_epsilon():
+    n = 200_001
+    x = np.r_[np.linspace(-690, 690, n), np.linspace(-1, 1, n)]
+    z = np.r_[np.geomspace(1e-307, 1e308, n), np.linspace(0.5, 2, n)]
+    exp, log = x.copy(), z.copy()
+    exp_and_log(exp, log)
+    assert np.abs(exp / np.exp(x) - 1).max() < screen.EPSILON
+    assert np.abs(log - np.log(z)).max() < screen.EPSILON

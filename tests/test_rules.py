@@ -1,0 +1,107 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.exceptions import NotFittedError
+
+import rse
+from rse import RSETreeClassifier as Tree
+
+
+def by_words(conditions, X):
+    """The rows that a reader of the conditions would pick."""
+    chosen = pd.Series(True, X.index)
+    for test in conditions.split(" and "):
+        name, verb, value, gaps = re.fullmatch(
+            r"(\w+) (<=|>|==|!=|is not|is) (\S+)( or missing)?", test.strip("()")
+        ).groups()
+        x = X[name]
+        if verb.startswith("is"):
+            chosen &= x.isna() == (verb == "is")
+        elif verb in ("==", "!="):
+            chosen &= (x.astype(str) == value) == (verb == "==")
+        else:
+            passes = x <= float(value) if verb == "<=" else x > float(value)
+            chosen &= passes | (x.isna() & bool(gaps))
+    return X.index[chosen].tolist()
+
+
+def check_rules(tree, X, words=True):
+    leaves, predicted = tree.apply(X), tree.predict(X)
+    for leaf, rule in rse.export_rules(tree).iterrows():
+        rows = X.index[leaves == leaf].tolist()
+        assert X.query(rule["query"]).index.tolist() == rows
+        assert not words or by_words(rule["conditions"], X) == rows
+        assert (predicted[leaves == leaf] == rule["class"]).all()
+
+
+@pytest.mark.parametrize("gaps", [False, True])
+def test_rules_select_the_rows_of_predict(table, gaps):
+    new, _ = table(1, 300, gaps=True)
+    check_rules(Tree().fit(*table(0, 50, gaps=gaps)), new.replace({"level": {"e": "unseen"}}))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_bounds_and_gaps_along_one_column(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"x": rng.choice([0, 1, 2, 3, np.nan], 25)})
+    check_rules(Tree().fit(X, rng.integers(3, size=25)), X)
+
+
+def test_a_test_for_gaps_keeps_the_bound_before_it():
+    X = pd.DataFrame({"x": [0, 0, np.nan, 5, 5, 5]})
+    rules = rse.export_rules(Tree().fit(X, list("aabccc")))
+    assert rules.conditions.tolist() == ["x <= 2.5", "x is missing", "x > 2.5"]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.array([1, 2, None, 4], "Int64"),
+        pd.array([True, None, False, True]),
+        pd.Series([1, None, 2.5, pd.NA], dtype=object),
+        np.float32(1) + np.arange(4, dtype=np.float32) * np.finfo(np.float32).eps,
+        pd.cut([1, 2, 3, 4], 4),
+        ["a`b", 'it\'s "so"', "@x & #y\n", "\\"],
+        pd.Series([1, "1", b"1", None]),
+        [7, 7, 7, 7],
+    ],
+)
+def test_queries_of_every_kind_of_column(column):
+    X = pd.DataFrame({"a `b` & 'é' $$": column})
+    check_rules(Tree().fit(X, range(4)), X, words=False)
+
+
+def test_a_rule_of_hundreds_of_tests_can_be_queried():
+    X = pd.DataFrame({"id": [f"n{i}" for i in range(600)]})
+    tree = Tree().fit(X, np.arange(600) % 2)
+    longest = rse.export_rules(tree).iloc[-1]
+    assert len(X.query(longest["query"])) == longest.support == 300
+
+
+def test_support_counts_rows_and_purity_counts_weight():
+    tree = Tree().fit([[0], [0], [1]], list("abb"), [3, 1, 1])
+    table = rse.export_rules(tree, unseen_gaps=False).drop(columns="query")
+    assert table.to_numpy().tolist() == [["x0 <= 0.5", "a", 2, 0.75], ["x0 > 0.5", "b", 1, 1.0]]
+
+
+def test_outline():
+    X = pd.DataFrame({"size": [0, 0, 0, 1 / 3, 1 / 3], "colour": list("rrgrr")})
+    tree = Tree().fit(X, list("aabcc"))
+    assert rse.export_text(tree, digits=2).splitlines() == [
+        "size <= 0.17",
+        "|   colour == g -> b (100% of 1)",
+        "|   colour != g -> a (100% of 2)",
+        "size > 0.17 -> c (100% of 2)",
+    ]
+    assert rse.export_text(tree, max_depth=1, digits=1).startswith("size <= 0.2 -> a (67% of 3)")
+
+
+def test_a_search_stands_for_its_best_tree_and_a_forest_is_refused(table):
+    search = rse.RSESearchCV("gn", cv=2).fit(*table(0))
+    assert rse.export_text(search) == rse.export_text(search.best_estimator_)
+    with pytest.raises(TypeError, match="RSEForestClassifier"):
+        rse.export_rules(rse.RSEForestClassifier(1).fit(*table(0)))
+    with pytest.raises(NotFittedError):
+        rse.export_text(Tree())
