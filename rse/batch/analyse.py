@@ -1,0 +1,63 @@
+"""Run the notebook for a user's file, and publish it as a report."""
+
+import re
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from rse.batch import Failed, Refused, catalogue
+from rse.preparation import Prepared, prepare
+
+NOTEBOOK = catalogue.NOTEBOOKS / "14_your_data.ipynb"
+_WRITTEN = ("report.html", "your_model.json", "figures/your_*", "tables/your_*")
+
+
+def analyse(file: Path, options: dict[str, Any], out: Path | None, seed: int, n_jobs: int) -> Path:
+    """Return the report's path. `options` are those of `prepare`, and of the notebook."""
+    data = _checked(file, options)
+    out = out or Path("results", re.sub(r"[^\w-]+", "-", f"{file.stem[:30]}_{data.y.name}"[:60]))
+    for pattern in _WRITTEN:
+        if any(path.is_file() and path.samefile(file) for path in out.glob(pattern)):
+            raise Refused(f"results in {out} would overwrite {file.name}; choose another --out")
+
+    from rse.batch import runner  # papermill and the compiler load slowly; refusals come first
+    from rse.experiments.your_data import Plan, describe
+
+    runner.make_folder(out)
+    print(describe(data), Plan.of(data.X, data.y), sep="\n", file=sys.stderr)
+    given = options | {"path": str(file.absolute()), "seed": seed, "n_jobs": n_jobs, "out": "."}
+    with tempfile.TemporaryDirectory() as staging:
+        notebook = runner.execute(NOTEBOOK, given, Path(staging))
+        write_report(notebook, Path(staging, "report.html"))
+        try:
+            runner.publish(Path(staging), out)
+        except OSError as error:
+            raise Failed(f"cannot write {error.filename}: {error.strerror}") from error
+    return out / "report.html"
+
+
+def write_report(notebook: nbformat.NotebookNode, path: Path) -> None:
+    """A page that stands alone: no code, no links to other notebooks, nothing to fetch."""
+    from rse.batch import pages
+
+    notebook.cells = [
+        c for c in notebook.cells if "not-in-report" not in c.metadata.get("tags", [])
+    ]
+    pages.write_notebook(notebook, path, show_code=False)
+    # The report has no formulae, and a page of private data should load no one's scripts.
+    page = re.sub(r"(?s)<script\b.*?</script>", "", path.read_text("utf-8"))
+    path.write_text(page, "utf-8")
+
+
+def _checked(file: Path, options: dict[str, Any]) -> Prepared:
+    try:
+        if file.exists() and not file.is_file():
+            raise Refused(f"{str(file)!r} is not a regular file")
+        return prepare(file, **options)
+    except OSError as error:
+        raise Refused(f"cannot read {str(file)!r}: {error.strerror}") from error
+    except ValueError as error:
+        raise Refused(" ".join(str(error).splitlines())) from error
