@@ -241,6 +241,8 @@ def _as_levels(text: pd.Series, levels: list, decimal: str) -> pd.Series:
     if not levels:
         return text.mask(text == "").astype("str")
     spelt = {str(level): level for level in levels}
+    for name in [name for name, level in spelt.items() if isinstance(level, bool)]:
+        spelt[name.upper()] = spelt[name.lower()] = spelt[name]
     valued = {_value(v, decimal) if isinstance(v, str) else v: v for v in levels}
     valued = {value: level for value, level in valued.items() if value == value}
     found = {c: spelt.get(c, valued.get(_value(c, decimal), c)) for c in text.unique() if c}

@@ -15,6 +15,7 @@ _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "[": "{[}",  # at the start of a row, these two would be read as part of the \\ before
     "*": "{*}",
     "\n": " ",
+    "\r": " ",
     "±": r"$\pm$",
     "×": r"$\times$",
     "≤": r"$\le$",
@@ -26,7 +27,7 @@ _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "χ": r"$\chi$",
 }
 # A spreadsheet runs a cell that starts like this, unless it is a plain number.
-_FORMULA = re.compile(r"(?![+-][\d.]+(e[+-]?\d+)?$)\s*[=+\-@]|[\t\r]")
+_FORMULA = re.compile(r"(?![+-][\d.]+(e[+-]?\d+)?$)\s*[=+\-@]|\t")
 
 
 def _each_text(table: pd.DataFrame, change: Any) -> pd.DataFrame:
@@ -39,6 +40,11 @@ def _each_text(table: pd.DataFrame, change: Any) -> pd.DataFrame:
     return table.rename_axis(index=edit, columns=edit)
 
 
+def _inert(text: str) -> str:
+    text = re.sub(r"\r\n?", "\n", text)  # a lone CR is written unquoted, and would start a row
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
 def _has_index(table: pd.DataFrame) -> bool:
     return table.index.names != [None] or table.index.dtype.kind != "i"
 
@@ -46,9 +52,9 @@ def _has_index(table: pd.DataFrame) -> bool:
 def to_csv(table: pd.DataFrame) -> str:
     """Numbers in full, under one header row."""
     if isinstance(table.columns, pd.MultiIndex):
-        table = table.set_axis([" ".join(map(str, name)).strip() for name in table.columns], axis=1)
-    safe = _each_text(table, lambda text: f"'{text}" if _FORMULA.match(text) else text)
-    return safe.to_csv(index=_has_index(table), lineterminator="\n")
+        names = [" ".join(filter(None, map(str, name))) for name in table.columns]
+        table = table.set_axis(names, axis=1)
+    return _each_text(table, _inert).to_csv(index=_has_index(table), lineterminator="\n")
 
 
 def formatted(table: pd.DataFrame, digits: int) -> pd.DataFrame:

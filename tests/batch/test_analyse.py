@@ -1,0 +1,93 @@
+import html
+import re
+from pathlib import Path
+
+import pytest
+
+from rse import cli, preparation
+from rse.batch import analyse, catalogue, runner
+
+GOOD = "x,class\n" + "1,a\n2,b\n" * 10
+
+
+@pytest.fixture
+def refusal(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(runner, "execute", lambda *_: pytest.fail("a notebook started"))
+
+    def refusal(file, *options):
+        before = {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+        assert cli.main(["analyse", file, "--target", "class", *options]) == 2
+        assert before == {p: p.is_file() and p.read_bytes() for p in tmp_path.rglob("*")}
+        (line,) = capsys.readouterr().err.splitlines()
+        return line
+
+    return refusal
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "words"),
+    [
+        (None, [], "cannot read 't.csv': No such file"),
+        ("", [], "t.csv: it is empty"),
+        (GOOD, ["--target", "klass"], "did you mean 'class'?"),
+        (GOOD.replace("b", "a"), [], "only the class 'a'"),
+        (GOOD.replace(",a", ",0.5").replace(",b", ",1.7"), [], "looks continuous"),
+        (GOOD, ["--na-values", "b"], "only the class 'a'"),
+        (GOOD, ["--header", "none"], "the columns are 'column_1', 'column_2'"),
+        (GOOD, ["--out", "t.csv"], "cannot write to t.csv"),
+    ],
+)
+def test_a_refusal_is_one_line_and_writes_nothing(refusal, content, options, words):
+    if content is not None:
+        Path("t.csv").write_text(content)
+    assert words in refusal("t.csv", *options)
+
+
+def test_a_folder_is_refused(refusal):
+    assert "not a regular file" in refusal(".")
+
+
+@pytest.mark.parametrize("name", ["report.html", "your_model.json", "tables/your_rules.csv"])
+def test_the_input_is_never_overwritten(refusal, name):
+    (file := Path("out", name)).parent.mkdir(parents=True)
+    file.write_text(GOOD)
+    Path("link.csv").hardlink_to(file)
+    for path in (str(file), "link.csv"):
+        assert "would overwrite" in refusal(path, "--out", "out")
+
+
+def test_the_help_states_the_limits_and_the_notebook_takes_every_option(capsys):
+    with pytest.raises(SystemExit):
+        cli.main(["analyse", "--help"])
+    limits = f"{preparation.MAX_MEGABYTES} MB and {preparation.MAX_CELLS // 10**6} million cells"
+    assert limits in " ".join(capsys.readouterr().out.split())
+    assert {*cli._LISTS, *cli._SETTINGS} < set(catalogue.defaults(analyse.NOTEBOOK))
+
+
+def test_from_an_untidy_file_to_labels_for_a_new_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tag = "<script>alert(1)</script>"
+    kinds = [("2", "=1+1"), ("5more", tag), ("4", "$$是$$")]
+    rows = [f"p{i};{kinds[i % 3][0]};{i % 2},5;{kinds[i % 3][1]}" for i in range(45)]
+    content = "\r\n".join(["Cars", "name;<b>doors;size;Class", *rows, "p45;2;?;"]).encode()
+    Path("my cars.csv").write_bytes(content)
+    assert cli.main(["analyse", "my cars.csv", "--target", "class", "--jobs", "1"]) == 0
+    assert Path("my cars.csv").read_bytes() == content
+
+    monkeypatch.chdir("results/my-cars_Class")
+    written = {path for path in Path().rglob("*") if path.is_file()}
+    assert written == {path for pattern in analyse._WRITTEN for path in Path().glob(pattern)}
+    page = Path("report.html").read_text("utf-8")
+    assert html.escape(tag) in page
+    assert not re.search(r"<script|<b>doors|\.ipynb|15_gini|Warning", page)
+    assert str(tmp_path) not in page
+    for words in ["'name' (an identifier)", "class is empty: 1.", "agrees on 45 of 45 rows"]:
+        assert words in html.unescape(page)
+    assert "'=1+1" in Path("tables/your_rules.csv").read_text("utf-8")
+
+    # Read alone, these doors would be numbers and this size ambiguous.
+    Path("new.csv").write_text("size;<b>doors\n1,500;4\n;2\n")
+    names = {}
+    exec(html.unescape(re.search(r"(?s)<pre>(import rse.*?)</pre>", page)[1]), names)
+    assert names["labels"].tolist() == ["$$是$$", "=1+1"]
