@@ -115,8 +115,14 @@ class TwoTerm:
     def split_penalty(self, node: Node, candidates: Candidates) -> np.ndarray:
         """The second term of each candidate: its children's penalties, weighted by size."""
         sample, rows, feature = node.sample, node.rows, candidates.splits[0].feature
-        left = self.penalty(sample, rows, feature, candidates.goes_left)
-        right = self.penalty(sample, rows, feature, ~candidates.goes_left)
+        if (self.lam if sample.columns.levels[feature] is None else self.mu) == 0:
+            return np.zeros(len(candidates.splits))
+        left, right = np.hstack(
+            [
+                [self.penalty(sample, rows, feature, side) for side in (mask, ~mask)]
+                for mask in node.left_rows(candidates.splits)
+            ]
+        )
         n_left, n_right = candidates.left.sum(axis=1), candidates.right.sum(axis=1)
         return (n_left * left + n_right * right) / (n_left + n_right)
 

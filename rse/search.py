@@ -127,6 +127,11 @@ class RSESearchCV(TableClassifier):
         if method not in known:
             raise ValueError(f"method must be one of {known}, not {self.method!r}")
         get_scorer(self.scoring)
+        with self._fitting():
+            self._search(method, X, y, sample_weight, groups)
+        return self
+
+    def _search(self, method: str, X: Any, y: Any, sample_weight: Any, groups: Any) -> None:
         sample = self._read(X, y, None)
         seed = self.random_state
         if not isinstance(seed, Integral):
@@ -161,7 +166,6 @@ class RSESearchCV(TableClassifier):
         self.best_score_, self.n_splits_ = float(mean[self.best_index_]), len(folds)
         best = RSETreeClassifier(**setting_at(settings, self.best_index_), **options)
         self.best_estimator_ = best.fit(X, labels, sample_weight)
-        return self
 
     def _bounded(self, params: pd.DataFrame) -> dict[str, np.ndarray]:
         settings = complete(params, self.max_depth, min_samples_leaf=self.min_samples_leaf)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +28,6 @@ class Candidates(NamedTuple):
     """The splits of one column at one node, with the class weights on each side."""
 
     splits: list[Split]
-    goes_left: np.ndarray  # splits × rows
     left: np.ndarray  # splits × classes
     right: np.ndarray
 
@@ -43,22 +43,28 @@ class Node:
     min_weight_leaf: float = 0.0
 
     def candidates(self, feature: int) -> Iterator[Candidates]:
-        """Yield a column's admissible splits in order, in blocks that bound the memory."""
+        """Yield a column's admissible splits, in order and all at once, if it has any."""
         sample, rows = self.sample, self.rows
         x, categorical = sample.X[rows, feature], sample.columns.levels[feature] is not None
-        by_class = np.eye(len(sample.classes))[sample.y[rows]] * sample.weight[rows, None]
-        splits = list_splits(x, feature, categorical)
-        size = max(1, 2**20 // len(rows))
+        values, position = np.unique(x, return_inverse=True)
+        # Each distinct value's weight in each class, then its number of rows.
+        table = np.zeros((len(values), len(sample.classes) + 1))
+        np.add.at(table, (position, sample.y[rows]), sample.weight[rows])
+        table[:, -1] = np.bincount(position)
+        splits, left, right = (_by_level if categorical else _by_threshold)(feature, values, table)
+        ok = np.minimum(left[:, -1], right[:, -1]) >= self.min_samples_leaf
+        left, right = left[:, :-1], right[:, :-1]
+        ok &= np.minimum(left.sum(axis=1), right.sum(axis=1)) >= self.min_weight_leaf
+        if ok.any():
+            yield Candidates(list(compress(splits, ok)), left[ok], right[ok])
+
+    def left_rows(self, splits: list[Split]) -> Iterator[np.ndarray]:
+        """Which rows go left, splits × rows, in blocks of splits that bound the memory."""
+        feature, size = splits[0].feature, max(1, 2**20 // len(self.rows))
+        x, categorical = self.sample.X[self.rows, feature], self.sample.columns.categorical[feature]
         for start in range(0, len(splits), size):
-            block = splits[start : start + size]
-            _, threshold, missing_left = np.array(block).T[:, :, None]
-            mask = goes_left(x, threshold, missing_left > 0, categorical)
-            left, right, n_left = mask @ by_class, ~mask @ by_class, mask.sum(axis=1)
-            ok = np.minimum(n_left, len(rows) - n_left) >= self.min_samples_leaf
-            ok &= np.minimum(left.sum(axis=1), right.sum(axis=1)) >= self.min_weight_leaf
-            if ok.any():
-                kept = [block[i] for i in np.flatnonzero(ok)]
-                yield Candidates(kept, mask[ok], left[ok], right[ok])
+            _, threshold, missing_left = np.array(splits[start : start + size]).T[:, :, None]
+            yield goes_left(x, threshold, missing_left > 0, categorical)
 
     def best(self, score: Callable[[Candidates], np.ndarray]) -> Split | None:
         """The first split with the lowest score (Algorithm 1, lines 2-19)."""
@@ -85,18 +91,34 @@ def goes_left(x: np.ndarray, threshold: Any, missing_left: Any, categorical: boo
     return x == threshold if categorical else (x <= threshold) | (np.isnan(x) & missing_left)
 
 
-def list_splits(x: np.ndarray, feature: int, categorical: bool) -> list[Split]:
-    """Each level against the rest, or each midpoint between neighbouring values."""
-    values = np.unique(x[~np.isnan(x)])
-    if categorical:
-        return [Split(feature, level) for level in values.tolist()]
+def _before(table: np.ndarray) -> np.ndarray:
+    """The sum of the rows before each. Subtracting from a total would leave a residue."""
+    return np.concatenate([np.zeros_like(table[:1]), table.cumsum(axis=0)[:-1]])
+
+
+def _by_level(feature: int, levels: np.ndarray, table: np.ndarray) -> Candidates:
+    """Each level against the rest."""
+    splits = [Split(feature, level) for level in levels.tolist()]
+    return Candidates(splits, table, _before(table) + _before(table[::-1])[::-1])
+
+
+def _by_threshold(feature: int, values: np.ndarray, table: np.ndarray) -> Candidates:
+    """Each midpoint between neighbouring values, with any missing rows left and then right."""
+    gap = np.isnan(values)
+    values, table, missing = values[~gap], table[~gap], table[gap].sum(axis=0)
     low, high = values[:-1], values[1:]
     middle = low / 2 + high / 2  # the sum could overflow
     thresholds = np.where((low <= middle) & (middle < high), middle, low).tolist()
-    if not np.isnan(x).any():
-        return [Split(feature, t) for t in thresholds]
+    left, right = _before(table)[1:], _before(table[::-1])[:0:-1]
+    if not gap.any():
+        return Candidates([Split(feature, t) for t in thresholds], left, right)
     either_way = [Split(feature, t, side) for t in thresholds for side in (True, False)]
-    return [*either_way, Split(feature, np.inf)]
+    to_left = np.tile([[1], [0]], (len(thresholds), 1))
+    return Candidates(
+        [*either_way, Split(feature, np.inf)],
+        np.vstack([left.repeat(2, axis=0) + to_left * missing, table.sum(axis=0)]),
+        np.vstack([right.repeat(2, axis=0) + (1 - to_left) * missing, missing]),
+    )
 
 
 def describe(

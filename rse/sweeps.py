@@ -172,15 +172,19 @@ class Sweeper:
         share = least_share(self.min_weight_fraction_leaf)
         options, cancelled = grower.Options(self.penalty_scale, share), [False]
         shared = (self.sample, self._cells, self.class_weight, options, score, cancelled)
+        # Folds in one task share their working memory, which matters when trees are small.
+        workers = effective_n_jobs(self.n_jobs)
+        size = min(10, max(1, len(self.folds) // workers))
+        batches = [self.folds[i : i + size] for i in range(0, len(self.folds), size)]
         try:
             parts = Parallel(self.n_jobs, prefer="threads")(
-                delayed(_score_fold)(train, test, chunk, *shared)
+                delayed(_score_folds)(batch, chunk, *shared)
                 for chunk in chunks
-                for train, test in self.folds
+                for batch in batches
             )
         finally:
             cancelled[0] = True  # after Ctrl-C, this stops the threads that are still at work
-        n = len(self.folds)
+        parts, n = [fold for part in parts for fold in part], len(self.folds)
         scores = np.concatenate([np.stack(parts[i : i + n], 1) for i in range(0, len(parts), n)])
         return scores[np.argsort(order, kind="stable")]
 
@@ -209,9 +213,8 @@ class Sweeper:
         )
 
 
-def _score_fold(
-    train: np.ndarray,
-    test: np.ndarray,
+def _score_folds(
+    folds: Folds,
     settings: Any,
     sample: Sample,
     cells: Any,
@@ -219,14 +222,17 @@ def _score_fold(
     options: grower.Options,
     score: Score,
     cancelled: list[bool],
-) -> np.ndarray:
-    copies = np.bincount(train, minlength=len(sample.y))
-    weight = class_weighted(sample, sample.weight * copies, class_weight) / np.maximum(copies, 1)
-    copies[weight == 0] = 0
-    confusion = grower.count_confusions(
-        sample, cells, copies, weight, test, settings, options, cancelled
-    )
-    return np.zeros(len(settings)) if cancelled[0] else score(confusion)
+) -> list[np.ndarray]:
+    def rows(train: np.ndarray) -> grower.Rows:
+        copies = np.bincount(train, minlength=len(sample.y))
+        weight = class_weighted(sample, sample.weight * copies, class_weight) / np.maximum(
+            copies, 1
+        )
+        return grower.Rows(copies * (weight > 0), weight)
+
+    uses = [(rows(train), test) for train, test in folds]
+    confusions = grower.count_confusions(sample, cells, uses, settings, options, cancelled)
+    return [score(confusion) for confusion in confusions]
 
 
 def _score_tree(

@@ -164,7 +164,8 @@ class RSETreeClassifier(TableClassifier):
             self._n_drawn(),
             self._seed(),
         )
-        found, value = grower.grow_nodes(sample, cells, copies, weight, setting, options)
+        rows = grower.Rows(copies, weight)
+        found, value = grower.grow_nodes(sample, cells, rows, setting, options)
         feature, penalty = found["feature"].copy(), found["penalty"].copy()
         penalty[0] = 0.0  # the root has no parent, so no column to be measured on
         return Nodes(

@@ -1,8 +1,13 @@
 import numpy as np
 import pytest
 
-from rse.encoding import Columns
-from rse.splits import Split, describe, first_minimum, list_splits
+from rse.encoding import Columns, Sample
+from rse.splits import Node, Split, describe, first_minimum
+
+
+def list_splits(x, feature, categorical):
+    sample = Sample.of(x[:, None], np.arange(len(x)), None, [categorical])
+    return next(Node(sample, np.arange(len(x)), [feature]).candidates(feature)).splits
 
 
 def test_candidates_rise_with_gaps_left_then_right_then_alone():

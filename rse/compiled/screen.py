@@ -41,11 +41,12 @@ def power_table(r: np.ndarray, most: int) -> np.ndarray:
     return table
 
 
-def margins(r: Any, b: Any, lam: Any, mu: Any, span: float) -> tuple[np.ndarray, np.ndarray]:
+def margins(settings: Any, span: float) -> tuple[np.ndarray, np.ndarray]:
     """How far above the best screened score the true winner can be: relative and absolute.
 
     `span` is ln(total weight / least weight), which bounds |ln p| and every Rényi entropy.
     """
+    r, b, lam, mu = (settings[name] for name in ("r", "b", "lam", "mu"))
     off = np.abs(r - 1)
     renyi_error = np.where(
         off < NEAR, 4 * EPSILON + off * span**2, EPSILON * (2 * r + 2) / np.maximum(off, NEAR)
@@ -156,7 +157,7 @@ def to_steps(renyi: np.ndarray, step: float, out: np.ndarray, n: int) -> None:
         out[i] = exp(step * renyi[i])
 
 
-@vector
+@loose
 def take_step(term: np.ndarray, step: np.ndarray, n: int) -> None:
     for i in range(n):
         term[i] *= step[i]
@@ -228,7 +229,7 @@ def ordered(bits: int) -> int:
     return bits ^ ((bits >> 63) & (2**63 - 1))
 
 
-@vector
+@loose
 def shortlist(
     term: Any, factor: float, penalty: Any, setting: Any, score: Any, out: np.ndarray, n: int
 ) -> int:

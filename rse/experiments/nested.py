@@ -1,4 +1,4 @@
-"""Nested cross-validation: tune on inner folds, and score on an outer fold that tuning never saw."""
+"""Nested cross-validation: tune on inner folds, and score on an outer fold."""
 
 from dataclasses import dataclass
 from itertools import product

@@ -127,7 +127,7 @@ def of_tuning(setup: Setup, n_jobs: int = -1) -> Iterator[Claim]:
         "4.2.1",
         "Some (r, s) beats both GN and SE",
         "the best cell does, on each dataset's own folds",
-        mean.RSE > mean[["GN", "SE"]].max(axis=1),
+        mean[["GN", "SE"]].max(axis=1) < mean.RSE,
     )
     yield Claim(
         "4.2.1",
@@ -219,7 +219,7 @@ def of_held_out(held: pd.DataFrame, setup: Setup) -> Iterator[Claim]:
         "4.2.4",
         "RSEIM is significantly ahead of GN on four datasets, and of SE on three",
         "its mean rank is ahead by the correct critical difference",
-        [*(ranks.GN - ranks.RSEIM > least), *(ranks.SE - ranks.RSEIM > least).drop("Wine")],
+        [*(least < ranks.GN - ranks.RSEIM), *(least < ranks.SE - ranks.RSEIM).drop("Wine")],
     )
     yield Claim(
         "4.2.4",
@@ -285,11 +285,14 @@ def outcome(
     verdicts = ("reproduced", "partly", "not reproduced", "cannot be checked")
     yes, partly, no, unknown = (count.get(verdict, 0) for verdict in verdicts)
     return [
-        f"Of {len(table)} claims, {yes} are reproduced, {partly} partly, {no} not, and {unknown} cannot be checked.",
-        f"On the paper's eight datasets, RSEIM leads Gini by {lead(paper_values('table_5'))} points "
-        f"in the paper, by {lead(by_method(tuned, 'mean'))} in our tuning score, and by "
-        f"{lead(by_method(held, 'accuracy'))} on held-out rows.",
+        f"Of {len(table)} claims, {yes} are reproduced, {partly} partly and {no} not; "
+        f"{unknown} cannot be checked.",
+        "On the paper's eight datasets, RSEIM leads Gini by "
+        f"{lead(paper_values('table_5'))} points in the paper, "
+        f"by {lead(by_method(tuned, 'mean'))} in our tuning score, "
+        f"and by {lead(by_method(held, 'accuracy'))} on held-out rows.",
         f"In nested cross-validation on {len(fair)} datasets, its lead is {lead(fair)} points, and "
         f"that of an ordinary tree with tuned depth and leaf size is {lead(fair, 'CART')}.",
-        f"There, our recommended search leads scikit-learn's tuned tree by {lead(fair, 'auto', 'scikit-learn')} points.",
+        "There, our recommended search leads scikit-learn's tuned tree by "
+        f"{lead(fair, 'auto', 'scikit-learn')} points.",
     ]

@@ -30,6 +30,8 @@ def use_style() -> None:
         "axes.titlesize": 11,
         "axes.titleweight": "bold",
         "figure.constrained_layout.use": True,
+        "figure.constrained_layout.h_pad": 0.09,
+        "figure.constrained_layout.w_pad": 0.07,
         "legend.frameon": False,
         "pdf.fonttype": 42,
         "text.parse_math": False,  # a user's "$" is a dollar sign

@@ -116,7 +116,7 @@ def auto():
         )
     worst = max(ratios, key=ratios.get)
     print(
-        f"auto: {gmean(list(ratios.values())):.1f}x the time; at most {ratios[worst]:.1f}x ({worst})"
+        f"auto: {gmean(list(ratios.values())):.1f}x; at most {ratios[worst]:.1f}x ({worst})"
     )
 
 
