@@ -23,15 +23,16 @@ MAX_GROWTH = 50.0
 def check_setting(r: Any, s: Any, lam: Any, mu: Any) -> None:
     """Refuse numbers, or arrays of them, for which the criterion is not defined."""
     for name, value in {"r": r, "s": s, "lam": lam, "mu": mu}.items():
-        if np.asarray(value).dtype.kind not in "iuf" or not np.isfinite(value).all():
+        array = np.asarray(value)
+        if array.dtype.kind not in "iuf" or not np.isfinite(array).all():
             raise ValueError(f"{name} must be a finite number, not {value!r}")
-    if np.min(r) <= 0:
-        raise ValueError(f"r must be positive, not {np.min(r)}")
-    for name, value in {"lam": lam, "mu": mu}.items():
-        if np.min(value) < 0:
-            raise ValueError(f"{name} must not be negative, but is {np.min(value)}")
-    if max(np.max(r), np.max(np.abs(s)), np.max(lam), np.max(mu)) > np.float64(1e100):
-        raise ValueError("r, s, lam and mu must be at most 1e100 in size, or the score overflows")
+        low, high = float(array.min()), float(array.max())
+        if name == "r" and low <= 0:
+            raise ValueError(f"r must be positive, not {low:g}")
+        if name != "s" and low < 0:
+            raise ValueError(f"{name} must not be negative, but is {low:g}")
+        if max(-low, high) > 1e100:
+            raise ValueError(f"{name} must be at most 1e100 in size, or the score overflows")
     if np.max((1 - r) * s) > MAX_GROWTH:
         raise ValueError(f"(1 - r) * s must be at most {MAX_GROWTH:g}, or the entropy overflows")
 

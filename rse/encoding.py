@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "integer-na", "decimal", "empty"}
 _DATES = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
 
-Table = pd.DataFrame | np.ndarray
+Table: TypeAlias = pd.DataFrame | np.ndarray
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Columns:
         else:
             mask |= X.dtype == bool
         levels = [_levels(_column(X, j)) if m else None for j, m in enumerate(mask)]
-        return cls(names, levels, np.asarray(pd.isna(X)).any(axis=0).tolist())
+        return cls(names, levels, np.asarray(pd.isna(X).any(axis=0)).tolist())
 
     def encode(self, X: Table) -> np.ndarray:
         """Return X as floats. A table that already is one is not copied."""

@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from scipy.sparse import csr_matrix, hstack
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
@@ -125,7 +125,7 @@ class RSEForestClassifier(TableClassifier):
             for tree in self.estimators_ if hasattr(self, "feature_names_in_") else ():
                 tree.feature_names_in_ = self.feature_names_in_
             for stale in ("oob_score_", "oob_decision_function_"):
-                vars(self).pop(stale, None)
+                self.__dict__.pop(stale, None)
             if self.oob_score:
                 self._score_out_of_bag(everything, weight > 0)
         return self
@@ -161,12 +161,15 @@ class RSEForestClassifier(TableClassifier):
     def predict_proba(self, X: Any) -> np.ndarray:
         """The mean of the trees' probabilities, in the order of `classes_`."""
         encoded = self._encode(X)
-        leaves = Parallel(self.n_jobs, require="sharedmem", return_as="generator")(
-            delayed(tree.tree_.apply)(encoded) for tree in self.estimators_
-        )
+        # Threads share out the rows, so that each row's sum has one order.
+        blocks = np.array_split(encoded, effective_n_jobs(self.n_jobs))
+        parts = Parallel(self.n_jobs, prefer="threads")(map(delayed(self._mean_vote), blocks))
+        return np.concatenate(parts)
+
+    def _mean_vote(self, encoded: np.ndarray) -> np.ndarray:
         total = np.zeros((len(encoded), self.n_classes_))
-        for leaf, tree in zip(leaves, self.estimators_, strict=True):
-            total += tree.tree_.probabilities[leaf]
+        for tree in self.estimators_:
+            total += tree.tree_.probabilities.take(tree.tree_.apply(encoded), axis=0)
         return total / len(self.estimators_)
 
     def predict(self, X: Any) -> np.ndarray:

@@ -278,6 +278,7 @@ def test_threads_change_nothing(table):
     forest = rse.RSEForestClassifier(12, r_range=(0.5, 4), min_samples_leaf=3, random_state=0)
     one, two = (clone(forest).set_params(n_jobs=n).fit(X, y) for n in (1, 2))
     np.testing.assert_array_equal(one.predict_proba(X), two.predict_proba(X))
+    assert two.predict(X[:1]) == one.predict(X)[0]  # fewer rows than threads
     np.testing.assert_array_equal(one.vim_, two.vim_)
     search = rse.RSESearchCV(cv=3, n_evaluations=64, random_state=0)
     one, two = (clone(search).set_params(n_jobs=n).fit(X, y) for n in (1, 2))
