@@ -1,0 +1,131 @@
+"""Forests of two-term trees: their accuracy, and their importances where the truth is known."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.inspection import permutation_importance
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+
+from rse.cache import run_all
+from rse.datasets import dataset_names, load_dataset
+from rse.forest import RSEForestClassifier
+from rse.tree import RSETreeClassifier
+
+#: Each kind of made-up table, and each column's true merit. Only the order of the merits counts.
+CASES = {
+    "separated": [4, 3, 2, 1, 0, 0, 0, 0],
+    "overlapping": [4, 3, 2, 1, 0, 0, 0, 0],
+    "mixed kinds": [1, 1, 1, 1, 0, 0, 0, 0],
+    "interaction": [1, 1, 0, 0, 0, 0, 0, 0],
+}
+_FOLDS, _ROWS = 5, 300
+
+
+def accuracy(
+    datasets: list[str], setting: dict, n_trees: int, seed: int, n_jobs: int | None
+) -> pd.DataFrame:
+    """Each model's accuracy on each of five folds. Nothing is tuned."""
+    calls = [(name, setting, n_trees, seed) for name in dataset_names(datasets)]
+    return pd.concat(run_all(_accuracy, calls, n_jobs), ignore_index=True)
+
+
+def _accuracy(name: str, setting: dict, n_trees: int, seed: int) -> pd.DataFrame:
+    X, y = load_dataset(name)
+    cv = StratifiedKFold(_FOLDS, shuffle=True, random_state=seed)
+    shared: dict[str, Any] = {"n_estimators": n_trees, "random_state": seed}
+    models = {
+        "one tree": RSETreeClassifier(**setting),
+        "scikit-learn": RandomForestClassifier(**shared),
+        "GN": RSEForestClassifier(**shared),
+        "RSEIM": RSEForestClassifier(**setting, **shared),
+        "varied": RSEForestClassifier(r_range=(0.1, 10), s_range=(0.1, 10), **shared),
+    }
+    rows = []
+    for label, model in models.items():
+        table = pd.get_dummies(X) if label == "scikit-learn" else X
+        scores = cross_val_score(model, table, y, cv=cv, error_score="raise")
+        rows += [(name, label, fold, score) for fold, score in enumerate(scores)]
+    return pd.DataFrame(rows, columns=["dataset", "model", "fold", "accuracy"])
+
+
+def paired_difference(scores: pd.DataFrame, baseline: str) -> pd.DataFrame:
+    """Each model's `mean` gain over `baseline`, and its standard error, `sem`, by dataset.
+
+    Folds share training rows, so the error has Nadeau and Bengio's (2003) correction.
+    """
+    own = scores[scores.model == baseline].set_index(["dataset", "fold"]).accuracy
+    others = scores[scores.model != baseline].join(own.rename("base"), on=["dataset", "fold"])
+    gains = (others.accuracy - others.base).groupby([others.dataset, others.model], sort=False)
+    sem = np.sqrt(gains.var() * (1 / gains.size() + 1 / (_FOLDS - 1)))
+    return pd.DataFrame({"mean": gains.mean(), "sem": sem})
+
+
+def known_truth(case: str, n_rows: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Any]:
+    """Draw one of `CASES`: two classes and eight columns, of which the later ones are noise."""
+    if case not in CASES:
+        raise ValueError(f"unknown case {case!r}; choose from {', '.join(CASES)}")
+    y = rng.integers(2, size=n_rows)
+    X = pd.DataFrame(rng.normal(size=(n_rows, 8)), columns=list("ABCDEFGH"))
+    if case == "separated":
+        X[list("ABCD")] = X[list("ABCD")] * [0.1, 0.2, 0.3, 0.4] + 4 * y[:, None]
+    elif case == "overlapping":
+        X[list("ABCD")] += np.outer(y, [1.6, 1.2, 0.8, 0.4])
+    elif case == "mixed kinds":
+        X[list("ABCD")] = (rng.random((n_rows, 4)) < 0.7) == y[:, None]
+        X[list("GH")] = rng.integers(10, size=(n_rows, 2)).astype(str)
+    else:
+        y = ((X.A * X.B > 0) ^ (rng.random(n_rows) < 0.1)).to_numpy(int)
+    return X, y
+
+
+def importances(
+    setting: dict, n_trees: int, depths: list, samples: int, seed: int, n_jobs: int | None
+) -> pd.DataFrame:
+    """Every measure of every column, for each of `CASES`, depth limit and fresh sample."""
+    calls = [(case, depth, setting, n_trees, samples, seed) for case in CASES for depth in depths]
+    return pd.concat(run_all(_importances, calls, n_jobs), ignore_index=True)
+
+
+def _importances(
+    case: str, depth: int | None, setting: dict, n_trees: int, samples: int, seed: int
+) -> pd.DataFrame:
+    tables, limit = [], "no limit" if depth is None else f"depth {depth}"
+    for sample in range(samples):
+        rng = np.random.default_rng([seed, sample])
+        train, test = known_truth(case, _ROWS, rng), known_truth(case, _ROWS, rng)
+        shared: dict[str, Any] = {"max_depth": depth, "random_state": int(rng.integers(2**31))}
+        forest = RSEForestClassifier(n_trees, **setting, **shared).fit(*train)
+        vim = forest.vim_
+        measures = {
+            "VIM": vim,
+            "VIM as printed": vim * np.sign(vim.sum()),  # Eq. 29, but for a positive factor
+            "impurity": forest.feature_importances_,
+            "impurity, GN": RSEForestClassifier(n_trees, **shared).fit(*train).feature_importances_,
+            "permutation": permutation_importance(
+                forest, *test, n_repeats=3, random_state=shared["random_state"]
+            ).importances_mean,
+        }
+        keys = {"case": case, "trees": limit, "sample": sample}
+        columns = {"column": train[0].columns, "merit": CASES[case]}
+        tables += [
+            pd.DataFrame(keys | {"measure": name} | columns | {"importance": values})
+            for name, values in measures.items()
+        ]
+    return pd.concat(tables)
+
+
+def pairs_in_order(merit: Any, importance: Any) -> float:
+    """The share of pairs of unequal merit that `importance` puts in order. A tie counts half."""
+    merit, importance = np.asarray(merit), np.round(np.asarray(importance), 12)
+    order = np.sign(np.subtract.outer(importance, importance))
+    return float((order[np.greater.outer(merit, merit)].mean() + 1) / 2)
+
+
+def ranking_quality(found: pd.DataFrame) -> pd.DataFrame:
+    """The `mean` of `pairs_in_order` over the samples, and its standard error, `sem`."""
+    keys = ["trees", "case", "measure"]
+    groups = found.groupby([*keys, "sample"], sort=False)[["merit", "importance"]]
+    shares = groups.apply(lambda rows: pairs_in_order(rows.merit, rows.importance))
+    return shares.groupby(keys, sort=False).agg(["mean", "sem"])
