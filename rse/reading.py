@@ -41,6 +41,7 @@ def read_table(
     sheet: str | None = None,
     categorical: Any = (),
     like: Any = None,
+    n_columns: int | None = None,
 ) -> pd.DataFrame:
     """Read a CSV, TSV or xlsx file. Each column comes back as numbers or as text.
 
@@ -62,6 +63,8 @@ def read_table(
         Columns to keep as text, though they hold numbers.
     like : a fitted model
         Return its columns alone, in its order, each of the kind that it had in training.
+    n_columns : int
+        Refuse any other width. Without a header, a column left out would rename the rest.
 
     Returns
     -------
@@ -77,6 +80,8 @@ def read_table(
             rows, sep = cells.text_rows(path, sep, encoding)
         gaps = [str(value) for value in _listed(na_values)]
         text = _with_names(rows, sep, header, gaps, trusted=like is not None)
+        if n_columns not in (None, width := text.shape[1]):
+            raise ValueError(f"it has {width} columns, not {n_columns}; fill an absent one with ?")
         known = _kinds_of(like, text) if like is not None else {}
         text = text[list(known)] if known else text
         known |= {name: [] for name in find_columns(categorical, text.columns)}
@@ -85,8 +90,14 @@ def read_table(
         table = pd.DataFrame({name: _column(text[name], decimal, gaps, known) for name in text})
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from error
-    options = {"sep": sep, "decimal": decimal, "header": header, "encoding": encoding}
+    options: dict[str, Any] = {
+        "sep": sep,
+        "decimal": decimal,
+        "header": header,
+        "encoding": encoding,
+    }
     options |= {"na_values": gaps, "sheet": sheet}
+    options |= {"n_columns": width} if str(header).lower() == "none" else {}
     usual = [("header", "auto"), ("encoding", "utf-8")]
     table.attrs["options"] = {
         name: value

@@ -194,3 +194,12 @@ def test_like_takes_a_model_whose_levels_are_not_text(read):
     tree = RSETreeClassifier().fit(X, list("abc"))
     rows = read("code,flag\n1.0,TRUE\n2,True\n1,false\n", like=tree)
     assert tree.predict(rows).tolist() == list("abc")
+
+
+def test_without_a_header_a_missing_column_cannot_shift_the_others(read):
+    first = read("a,1,7\nb,2,7\n", header=None)
+    tree = RSETreeClassifier().fit(first[["column_2"]], first.column_1)
+    options = first.attrs["options"] | {"like": tree}
+    assert tree.predict(read("?,1,7\n", **options)).tolist() == ["a"]
+    with pytest.raises(ValueError, match="2 columns, not 3"):
+        read("1,7\n", **options)

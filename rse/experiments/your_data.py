@@ -12,6 +12,7 @@ import pandas as pd
 from scipy.stats import binomtest
 
 from rse.preparation import Prepared
+from rse.reading import GAPS
 from rse.search import METHODS, RSESearchCV, grid
 from rse.sweeps import make_folds, sweep
 
@@ -82,6 +83,10 @@ def cautions(X: pd.DataFrame, y: pd.Series) -> list[str]:
         found.append(
             f"Classes with fewer than {PARTS} rows: {rare}. Some folds lack them, so expect "
             "them to be predicted badly."
+        )
+    if marks := [repr(name) for name in y.unique() if str(name).lower() in GAPS]:
+        found.append(
+            f"Taken as a class: {', '.join(marks)}. If it marks a gap, list it in na_values."
         )
     return found
 
@@ -162,7 +167,7 @@ def landscape(
     X: pd.DataFrame, y: pd.Series, plan: Plan, seed: int = 0, n_jobs: int | None = -1
 ) -> pd.DataFrame:
     """The tuning score over all the rows, with s as the index and r as the columns."""
-    steps = (10 * np.arange(1, plan.side + 1) / plan.side).round(2)
+    steps = (10 * (np.arange(plan.side) + 0.5) / plan.side).round(2)  # the cells' centres
     settings = grid(r=steps, s=steps)
     with _rare_classes_allowed():
         found = sweep(X, y, settings, cv=plan.folds, random_state=seed, n_jobs=n_jobs, **LIMITS)

@@ -76,6 +76,7 @@ def test_scores_and_confusions_include_a_class_that_is_never_predicted():
 
 
 def test_repeated_rows_and_rare_classes_are_pointed_out():
-    X, y = pd.DataFrame({"x": [0, 0, 0, 1, 2, 3]}), pd.Series(list("aaaaab"))
-    repeats, rare = your_data.cautions(X, y)
+    X, y = pd.DataFrame({"x": [0, 0, 0, 1, 2, 3]}), pd.Series(list("aaaaa?"))
+    repeats, rare, mark = your_data.cautions(X, y)
     assert "column used: 2." in repeats and "fewer than 5 rows: 1." in rare
+    assert "Taken as a class: '?'" in mark
