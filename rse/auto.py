@@ -55,7 +55,7 @@ def search(
     `bounded` applies the user's limits on size to settings, as `evaluate` does.
     """
     steps = 2 ** np.arange(max(5, (len(sweeper.sample.y) // 50).bit_length()))
-    axes = {
+    axes: dict[str, Any] = {
         "min_samples_leaf": steps,
         "min_samples_split": [2, *4 * steps[1:]],
         "max_depth": DEPTHS,
@@ -97,5 +97,6 @@ def agreement(settings: Any, sweeper: Sweeper, rng: np.random.Generator) -> np.n
         sample_weight=np.concatenate([sample.weight, np.ones(N_PROBES)]),
         class_weight=class_weight,
         penalty_scale=sweeper.penalty_scale,
+        min_weight_fraction_leaf=sweeper.min_weight_fraction_leaf,
         **shared,
     )(settings)[:, 0]

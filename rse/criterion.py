@@ -93,7 +93,7 @@ class TwoTerm:
             )
 
     def __call__(self, node: Node) -> Split | None:
-        return node.best(lambda c: weighted_mean(self._ranked, c) + self.split_penalty(node, c))
+        return node.best(lambda c: weighted_mean(self.ranked, c) + self.split_penalty(node, c))
 
     def impurity(self, counts: np.ndarray) -> np.ndarray:
         """E(Y | D) for each row of counts."""
@@ -106,7 +106,7 @@ class TwoTerm:
             )
         return values
 
-    def _ranked(self, counts: np.ndarray) -> np.ndarray:
+    def ranked(self, counts: np.ndarray) -> np.ndarray:
         """The impurity, less its additive constant where that would hide the ranking."""
         b = (1 - self.r) * self.s
         if self.entropy is None and -b > SATURATED:

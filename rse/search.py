@@ -6,14 +6,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.metrics import get_scorer
-from sklearn.utils import check_random_state
+from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from rse import auto, optimisers
 from rse.base import TableClassifier
-from rse.encoding import Sample, as_table
-from rse.sweeps import PARAMETERS, Sweeper, complete, grid, make_folds, setting_at
+from rse.encoding import Sample, as_table, as_weights
+from rse.sweeps import OPTIONS, PARAMETERS, Sweeper, complete, grid, make_folds, setting_at
 from rse.tree import RSETreeClassifier
 
 #: The paper's methods, from the narrowest to the widest.
@@ -24,7 +24,7 @@ _LEAST = 1e-3  # r and s lie in (0, 10]
 
 def fixed_settings(method: str) -> pd.DataFrame:
     """The settings that a grid search tries, in order."""
-    axes = {
+    axes: dict[str, dict] = {
         "gn": {"r": [2.0]},
         "se": {"r": [1.0]},
         "te": {"r": STEPS},
@@ -49,7 +49,7 @@ class RSESearchCV(TableClassifier):
         depth and leaf size for Gini and Shannon. "auto", which we recommend, tunes the
         criterion and the size together, and resists overfitting its folds.
     cv : int, splitter or list of (train, test)
-        A number gives stratified, shuffled folds; fewer if no class has that many rows.
+        A number gives stratified, shuffled folds; fewer if there are too few rows or groups.
         "auto" repeats them with other shuffles.
     scoring : str or scikit-learn scorer
         Those in `rse.scoring.SCORES` take the fast path.
@@ -59,7 +59,7 @@ class RSESearchCV(TableClassifier):
     optimiser : "genetic", "random" or "differential_evolution"
     max_depth, min_samples_leaf
         Fixed for the paper's methods; bounds on the size for "cart" and "auto".
-    class_weight, categorical_features, penalty_scale
+    min_weight_fraction_leaf, class_weight, categorical_features, penalty_scale
         As in `RSETreeClassifier`.
 
     Attributes
@@ -98,6 +98,7 @@ class RSESearchCV(TableClassifier):
         optimiser: str = "genetic",
         max_depth: int | None = None,
         min_samples_leaf: int = 1,
+        min_weight_fraction_leaf: float = 0.0,
         class_weight: dict | str | None = None,
         categorical_features: Any = "from_dtype",
         penalty_scale: str | None = "minmax",
@@ -111,6 +112,7 @@ class RSESearchCV(TableClassifier):
         self.optimiser = optimiser
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.class_weight = class_weight
         self.categorical_features = categorical_features
         self.penalty_scale = penalty_scale
@@ -139,9 +141,8 @@ class RSESearchCV(TableClassifier):
         rng = np.random.default_rng(int(seed))
 
         table, labels = as_table(X), sample.classes[sample.y]
-        shared = ("class_weight", "categorical_features", "penalty_scale")
-        options = {name: getattr(self, name) for name in shared}
-        folds = self._folds(table, sample, groups, int(seed), method)
+        options = {name: getattr(self, name) for name in OPTIONS}
+        folds = self._folds(table, sample, sample_weight, groups, int(seed), method)
         sweeper = Sweeper(table, labels, folds, self.scoring, self.n_jobs, sample_weight, **options)
         tried: list[tuple[dict[str, np.ndarray], np.ndarray]] = []
 
@@ -156,7 +157,7 @@ class RSESearchCV(TableClassifier):
         elif method == "auto":
             chosen = auto.search(evaluate, self._bounded, sweeper, rng)
         else:
-            params = fixed_settings(method)
+            params = pd.DataFrame(self._bounded(fixed_settings(method))).drop_duplicates()
             evaluate(params.iloc[np.sort(rng.permutation(len(params))[: self.n_evaluations])])
 
         settings = self._tabulate(tried, sized=method in ("cart", "auto"))
@@ -169,23 +170,30 @@ class RSESearchCV(TableClassifier):
 
     def _bounded(self, params: pd.DataFrame) -> dict[str, np.ndarray]:
         settings = complete(params, self.max_depth, min_samples_leaf=self.min_samples_leaf)
-        settings["max_depth"] = settings["max_depth"].clip(max=self.max_depth)
+        settings["max_depth"] = settings["max_depth"].clip(1, self.max_depth)
         settings["min_samples_leaf"] = settings["min_samples_leaf"].clip(self.min_samples_leaf)
         return settings
 
-    def _folds(self, X: Any, sample: Sample, groups: Any, seed: int, method: str) -> list:
+    def _folds(
+        self, X: Any, sample: Sample, weight: Any, groups: Any, seed: int, method: str
+    ) -> list:
         if not isinstance(self.cv, Integral):
             return make_folds(self.cv, X, sample.classes[sample.y], groups, seed)
-        largest = np.bincount(sample.y).max()
-        if largest < 2:
+        rows = np.flatnonzero(as_weights(weight, len(sample.y)))
+        y, k = sample.y[rows], int(self.cv)
+        if (largest := np.bincount(y).max()) < 2:
             raise ValueError(
-                f"cross-validation needs a class with two rows, but n_samples={len(sample.y)} "
+                f"cross-validation needs a class with two rows, but n_samples={len(y)} "
                 "and each is in a class of its own"
             )
-        k = min(int(self.cv), largest)
-        repeats = auto.n_repeats(len(sample.y), max(k, 2)) if method == "auto" else 1
-        seeds = (seed + np.arange(repeats)) % 2**32
-        return [fold for s in seeds for fold in make_folds(k, X, sample.y, groups, int(s))]
+        if groups is not None:
+            check_consistent_length(groups, sample.y)
+            groups = np.asarray(groups)[rows]
+            k = min(k, len(pd.unique(groups)))
+        k = min(k, largest)
+        repeats = auto.n_repeats(len(y), max(k, 2)) if method == "auto" else 1
+        seeds = ((seed + np.arange(repeats)) % 2**32).tolist()
+        return [(rows[a], rows[b]) for s in seeds for a, b in make_folds(k, y, y, groups, s)]
 
     def _optimise(self, evaluate: Any, sample: Sample, rng: np.random.Generator) -> None:
         """Tune r, s and each penalty that has a column of its kind (Section 4.2.2)."""

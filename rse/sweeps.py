@@ -21,6 +21,8 @@ from rse.tree import RSETreeClassifier
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
 PARAMETERS = ("r", "s", "lam", "mu", "max_depth", "min_samples_split", "min_samples_leaf")
+#: The tree's arguments that all the settings of a sweep share.
+OPTIONS = ("class_weight", "categorical_features", "penalty_scale", "min_weight_fraction_leaf")
 
 
 def grid(**axes: Any) -> pd.DataFrame:
@@ -196,13 +198,7 @@ class Sweeper:
         return min(wanted, n_settings)
 
     def _one_by_one(self, table: dict[str, np.ndarray], scorer: Callable) -> np.ndarray:
-        fixed = (
-            "class_weight",
-            "categorical_features",
-            "penalty_scale",
-            "min_weight_fraction_leaf",
-        )
-        options = {name: getattr(self, name) for name in fixed}
+        options = {name: getattr(self, name) for name in OPTIONS}
         weight = None if self.sample_weight is None else self.sample.weight
         data = (self.X, as_labels(self.y), weight, self.folds, scorer)
         return np.array(

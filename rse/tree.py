@@ -275,6 +275,6 @@ class RSETreeClassifier(TableClassifier):
 
     @property
     def vim_(self) -> np.ndarray:
-        """The paper's importance (Eqs. 28-29), in this tree's entropy. It is often negative."""
+        """The paper's importance (Eqs. 28-29), in this tree's entropy. It can be negative."""
         check_is_fitted(self)
         return normalise(self.tree_.by_feature(self.tree_.vim(), self.n_features_in_))

@@ -45,7 +45,9 @@ def test_the_readmes_table_5_is_the_notebooks():
 def test_conda_and_pip_have_the_same_pins():
     extras = tomllib.loads((TOP / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     pip = {tuple(pin.split("==")) for pin in extras["pinned"] + extras["test"] if "==" in pin}
-    conda = re.findall(r"- ([\w-]+?)(?:-base|-core)?==?(\S+)", (TOP / "environment.yml").read_text())
+    conda = re.findall(
+        r"- ([\w-]+?)(?:-base|-core)?==?(\S+)", (TOP / "environment.yml").read_text()
+    )
     assert set(conda) - {("python", "3.11")} == pip
 
 

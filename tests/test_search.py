@@ -131,3 +131,18 @@ def test_agreement_prefers_the_tree_that_has_the_whole_rule():
 def test_bad_options_are_named(wine, options, cause):
     with pytest.raises(ValueError, match=cause):
         rse.RSESearchCV(**options).fit(*wine)
+
+
+def test_folds_adapt_to_few_groups_and_to_rows_without_weight(wine):
+    search = rse.RSESearchCV("gn", random_state=0)
+    assert search.fit(*wine, groups=np.arange(178) % 3).n_splits_ == 3
+    X, y = wine
+    kept = np.arange(178) % 20 == 0
+    assert search.fit(X, y, 1.0 * kept).best_score_ == search.fit(X[kept], y[kept]).best_score_
+
+
+def test_a_failed_refit_keeps_the_last_model(wine):
+    search = rse.RSESearchCV("gn", cv=2).fit(*wine)
+    with pytest.raises(ValueError, match="two rows"):
+        search.fit([[0], [1]], ["a", "b"])
+    assert search.classes_.tolist() == [1, 2, 3]

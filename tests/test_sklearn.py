@@ -26,8 +26,6 @@ each_model = pytest.mark.parametrize(
 
 
 def expected_failures(model):
-    if not hasattr(model, "min_weight_fraction_leaf"):
-        return {"check_class_weight_classifiers": "pure leaves ignore the weights of classes"}
     if not isinstance(model, rse.RSEForestClassifier):
         return {}
     reason = "repeated rows are drawn into other bootstrap samples"

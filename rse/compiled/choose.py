@@ -187,7 +187,7 @@ def choose(
             continue
         if not judge(settings, ids, n_rows, task.depth, data.powers, pool, levels, choice, state):
             skip_runs = done = False
-            drawn = resume = state.n_candidates = state.n_slots = 0
+            drawn = resume = state.n_candidates = state.n_slots = np.int64(0)
         elif not done:
             thin(pool, state)
             if state.n_candidates > limit // 2:

@@ -142,8 +142,8 @@ class _Grower:
             self.powers, self.scale, least = screen.power_table(orders, int(total)), 1.0, 1.0
         else:
             # A power of two changes no digit, and keeps the screen's powers in range.
-            self.powers, self.scale = np.empty((len(orders), 0)), np.ldexp(1.0, -np.frexp(total)[1])
-            least = weights.min()
+            self.powers, least = np.empty((len(orders), 0)), weights.min()
+            self.scale = np.ldexp(1.0, min(-np.frexp(total)[1], 1000))
         self.weighted = self.scale != 1 or (weights != 1).any()
         settings["relative"], settings["absolute"] = screen.margins(
             settings, span=np.log(total) - np.log(least)

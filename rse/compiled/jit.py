@@ -1,4 +1,8 @@
-"""How the kernels are compiled and cached."""
+"""How the kernels are compiled and cached.
+
+Decorators: `entry` is called from Python; `kernel` and `vector` are called by other kernels;
+`inlined`, `loose` and `pasted` become part of their callers. None may allocate an array.
+"""
 
 import hashlib
 from collections.abc import Callable
@@ -14,8 +18,12 @@ from rse import criterion, splits
 
 # Kernels never allocate, so they need no reference counts, which would cost more than
 # the arithmetic in a small node. Only entry points need a wrapper for Python.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
-_OPTIONS["no_cfunc_wrapper"] = True
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
 _INNER = {**_OPTIONS, "no_cpython_wrapper": True}
 
 

@@ -128,7 +128,7 @@ LANES = 16
 
 def for_kernel(array: np.ndarray) -> Any:
     """Kernels read fields as attributes, which takes a recarray when the JIT is off."""
-    return array.view(np.recarray) if config.DISABLE_JIT else array
+    return array.view(np.recarray) if config.DISABLE_JIT else array  # type: ignore[attr-defined]
 
 
 def records(shape: Any, dtype: np.dtype) -> Any:

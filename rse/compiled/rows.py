@@ -23,9 +23,9 @@ def fill_column(x: np.ndarray, order: np.ndarray, y: np.ndarray, cells: Any, run
             start, previous = i, value
         run[uint64(order[i])], order[i] = start, i
     for row in range(len(x)):
-        start = uint64(run[row])
-        cell = cells[uint64(order[start])]
-        order[start] += 1
+        first = uint64(run[row])
+        cell = cells[uint64(order[first])]
+        order[first] += 1
         cell.value, cell.row, cell.label = x[row], row, y[row]
 
 

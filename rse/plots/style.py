@@ -20,7 +20,7 @@ COLOURS = dict(zip(["GN", "SE", "TE", "RSE", "RSEIM"], PALETTE, strict=False)) |
     "gain ratio": "#882255",
     "majority": GREY,
 }
-MARKERS = dict(zip(COLOURS, "osD^vPX*p_", strict=True))
+MARKERS = dict(zip(COLOURS, "osD^vPX*ph", strict=True))
 
 
 def use_style() -> None:

@@ -32,7 +32,7 @@ def binary_tests(first: int, second: int) -> np.ndarray:
 
 def _beats(criterion: TwoTerm, tests: np.ndarray) -> np.ndarray:
     """Whether each test is better than each other one, and not merely tied with it."""
-    scores = remaining(criterion._ranked, tests)
+    scores = remaining(criterion.ranked, tests)
     return scores[:, None] < scores - PAIR_TIE * np.abs(scores)
 
 
@@ -90,7 +90,7 @@ def by_setting(n_rows: int, values: list[float], n_jobs: int = -1) -> pd.DataFra
 
 
 def _two_term(criterion: TwoTerm, node: Node, candidates: Candidates) -> np.ndarray:
-    return weighted_mean(criterion._ranked, candidates) + criterion.split_penalty(node, candidates)
+    return weighted_mean(criterion.ranked, candidates) + criterion.split_penalty(node, candidates)
 
 
 def _rivals(dataset: str) -> dict[str, Score]:

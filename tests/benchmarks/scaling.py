@@ -115,9 +115,7 @@ def auto():
             seconds(rse.RSESearchCV("auto", cv=5, random_state=0).fit, X, y, repeats=1) / peer
         )
     worst = max(ratios, key=ratios.get)
-    print(
-        f"auto: {gmean(list(ratios.values())):.1f}x; at most {ratios[worst]:.1f}x ({worst})"
-    )
+    print(f"auto: {gmean(list(ratios.values())):.1f}x; at most {ratios[worst]:.1f}x ({worst})")
 
 
 if __name__ == "__main__":
