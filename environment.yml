@@ -7,6 +7,7 @@ dependencies:
   - python=3.11
   - pip
   - distributed=2026.8.0
+  - filelock=4.2.0
   - hypothesis=6.170.1
   - ipykernel=7.4.0
   - ipython=9.17.1

@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
 from joblib import Memory, Parallel, delayed, parallel_config
 from platformdirs import user_cache_path
 
@@ -68,9 +69,13 @@ def run_all(function: Callable, calls: Iterable[tuple], n_jobs: int | None = -1)
     Each call is stored as it ends, so an interrupted run resumes. The work goes to
     whichever joblib backend is configured, Dask included.
     """
-    stored = Memory(cache_folder() / fingerprint(function.__module__), verbose=0).cache(function)
+    folder = cache_folder() / fingerprint(function.__module__)
+    stored = Memory(folder, verbose=0).cache(function)
     calls = list(calls)
-    new = [i for i, arguments in enumerate(calls) if not stored.check_call_in_cache(*arguments)]
-    parallel = Parallel(n_jobs if len(new) > 1 else 1, batch_size=1)
-    results = dict(zip(new, parallel(delayed(_alone)(stored, calls[i]) for i in new), strict=True))
+    # A second notebook that wants the same results waits for them, and repeats no work.
+    with FileLock(folder / f"{function.__name__}.lock"):
+        new = [i for i, call in enumerate(calls) if not stored.check_call_in_cache(*call)]
+        parallel = Parallel(n_jobs if len(new) > 1 else 1, batch_size=1)
+        computed = parallel(delayed(_alone)(stored, calls[i]) for i in new)
+    results = dict(zip(new, computed, strict=True))
     return [results[i] if i in results else stored(*calls[i]) for i in range(len(calls))]

@@ -29,13 +29,17 @@ def analyse(file: Path, options: dict[str, Any], out: Path | None, seed: int, n_
     runner.make_folder(out)
     print(describe(data), Plan.of(data.X, data.y), sep="\n", file=sys.stderr)
     given = options | {"path": str(file.absolute()), "seed": seed, "n_jobs": n_jobs, "out": "."}
-    with tempfile.TemporaryDirectory() as staging:
-        notebook = runner.execute(NOTEBOOK, given, Path(staging))
-        write_report(notebook, Path(staging, "report.html"))
-        try:
-            runner.publish(Path(staging), out)
-        except OSError as error:
-            raise Failed(f"cannot write {error.filename}: {error.strerror}") from error
+
+    def run(source: Path) -> None:
+        with tempfile.TemporaryDirectory() as staging:
+            notebook = runner.execute(source, given, Path(staging))
+            write_report(notebook, Path(staging, "report.html"))
+            try:
+                runner.publish(Path(staging), out)
+            except OSError as error:
+                raise Failed(f"cannot write {error.filename}: {error.strerror}") from error
+
+    runner.run_each(run, [NOTEBOOK], 1)
     return out / "report.html"
 
 

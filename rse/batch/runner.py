@@ -1,16 +1,24 @@
 """Execute notebooks. A notebook's results replace earlier ones only once it has succeeded."""
 
+import asyncio
 import hashlib
 import os
 import re
 import shutil
-import sys
+import signal
 import tempfile
+import threading
+from base64 import b64decode
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import nbformat
 import papermill
+from joblib import effective_n_jobs
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
@@ -18,6 +26,8 @@ from nbclient.exceptions import DeadKernelError
 from rse.batch import Failed, Refused, catalogue, pages
 from rse.cache import cache_folder
 
+_IN_README = "figure_03_rs_heatmaps"
+_KERNELS: WeakSet = WeakSet()
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
@@ -26,6 +36,7 @@ class _ThisPython(AsyncKernelManager):
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **kwargs)
+        _KERNELS.add(self)
 
 
 def execute(source: Path, parameters: dict[str, Any], folder: Path) -> nbformat.NotebookNode:
@@ -40,7 +51,7 @@ def execute(source: Path, parameters: dict[str, Any], folder: Path) -> nbformat.
             kernel_name="python3",
             kernel_manager_class=_ThisPython,
             extra_arguments=["--log-level=ERROR", "--HistoryManager.enabled=False"],
-            cwd=folder,
+            resources={"metadata": {"path": str(folder)}},
             progress_bar={"desc": f"{source.stem:<24}", "unit": "cell", "ncols": 88},
         )
     except papermill.PapermillExecutionError as error:
@@ -48,10 +59,6 @@ def execute(source: Path, parameters: dict[str, Any], folder: Path) -> nbformat.
         raise Failed(f"{source.stem} failed in cell [{error.exec_count}]: {cause}") from error
     except DeadKernelError as error:
         raise Failed(f"{source.stem} failed: its kernel died, perhaps out of memory") from error
-    if notebook.metadata.papermill.exception or not all(
-        cell.metadata.papermill.status == "completed" for cell in notebook.cells
-    ):
-        raise KeyboardInterrupt  # papermill swallows it, and returns the unfinished notebook
 
     kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
     notebook.metadata = {"kernelspec": kernel, "language_info": {"name": "python"}}
@@ -63,29 +70,51 @@ def execute(source: Path, parameters: dict[str, Any], folder: Path) -> nbformat.
     return notebook
 
 
+def run_each(run: Callable[[Path], None], sources: Iterable[Path], n_jobs: int) -> None:
+    """Run each notebook, and then raise `Failed` for all that failed.
+
+    Two run at a time, so that one's start-up and drawing do not leave the other cores idle.
+    """
+    with ThreadPoolExecutor(min(2, effective_n_jobs(n_jobs))) as pool:
+        futures = [pool.submit(run, source) for source in sources]
+        try:
+            while wait(futures, timeout=1).not_done:  # on Windows, a plain wait ignores Ctrl-C
+                pass
+        except KeyboardInterrupt:
+            running = [future for future in futures if not future.cancel()]
+            while wait(running, timeout=0.5).not_done:
+                for kernel in [kernel for kernel in _KERNELS if kernel.has_kernel]:
+                    with suppress(RuntimeError):  # it has just ended
+                        asyncio.run(kernel.signal_kernel(signal.SIGINT))
+            raise
+    errors = [error for future in futures if (error := future.exception())]
+    for error in errors:
+        if not isinstance(error, Failed):
+            raise error
+    if errors:
+        raise Failed("\n".join(map(str, errors)))
+
+
 def reproduce(changes: dict[Path, dict[str, Any]], out: Path, n_jobs: int) -> Path:
     """Run notebooks with their changed parameters, and return the path of the index page."""
     changed = {name: value for own in changes.values() for name, value in own.items()}
-    out = make_folder(out / _folder_name(changed))
-    failures = []
-    for source, own in changes.items():
+    out, writing = make_folder(out / _folder_name(changed)), threading.Lock()
+
+    def run(source: Path) -> None:
         given = {"out": ".", "n_jobs": n_jobs}
         given = {name: value for name, value in given.items() if name in catalogue.defaults(source)}
         with tempfile.TemporaryDirectory() as staging:
-            try:
-                notebook = execute(source, given | own, Path(staging))
-            except Failed as error:
-                failures.append(str(error))
-                continue
-            if own:
-                notebook.cells.insert(0, pages.banner(own))
+            notebook = execute(source, given | changes[source], Path(staging))
+            if changes[source]:
+                notebook.cells.insert(0, pages.banner(changes[source]))
             stem = make_folder(Path(staging, "notebooks")) / source.stem
-            nbformat.write(notebook, stem.with_suffix(".ipynb"))
-            pages.write_notebook(notebook, stem.with_suffix(".html"))
-            publish(Path(staging), out)
-        pages.write_index(out, changed)
-    if failures:
-        raise Failed("\n".join(failures))
+            with writing:
+                nbformat.write(notebook, stem.with_suffix(".ipynb"))
+                pages.write_notebook(notebook, stem.with_suffix(".html"))
+                publish(Path(staging), out)
+                pages.write_index(out, changed)
+
+    run_each(run, changes, n_jobs)
     return out / "index.html"
 
 
@@ -93,10 +122,16 @@ def refresh(sources: list[Path]) -> None:
     """Rerun notebooks at their defaults, and store their outputs in place."""
     if catalogue.NOTEBOOKS.parent.name == "bundled":
         raise Refused("refresh edits a checkout's notebooks; install one with pip install -e")
-    for source in sources:
+
+    def run(source: Path) -> None:
         with tempfile.TemporaryDirectory() as staging:
-            nbformat.write(execute(source, {}, Path(staging)), source)
-    print(f"Refreshed {len(sources)} notebooks.", file=sys.stderr)
+            notebook = execute(source, {}, Path(staging))
+        nbformat.write(notebook, source)
+        for data in (o.get("data", {}) for c in notebook.cells for o in c.get("outputs", [])):
+            if data.get("text/plain", "").startswith(f"<{_IN_README}:"):
+                source.with_name(f"{_IN_README}.png").write_bytes(b64decode(data["image/png"]))
+
+    run_each(run, sources, -1)
 
 
 def make_folder(folder: Path) -> Path:

@@ -129,6 +129,21 @@ def draw_column(order: np.ndarray, drawn: int, state: Any) -> int:
     return order[drawn]
 
 
+@inlined
+def rows_to_outvote(counts: np.ndarray, state: Any) -> float:
+    """The rows outside the node's largest class, as far as they matter.
+
+    If they are fewer than half a leaf, every leaf below would predict that class,
+    and a sweep need not grow those leaves.
+    """
+    if state.recording or state.weighted:
+        return np.inf if state.n_classes > 1 else 0.0
+    most = 0.0
+    for count in counts:
+        most = max(most, count)
+    return state.total - most
+
+
 @pasted
 def choose(
     data: Data,
@@ -147,10 +162,10 @@ def choose(
     """
     n_rows, variance = task.stop - task.start, np.bool_(False)
     skip_runs = data.powers.shape[1] > 0 and state.min_weight == 0 and n_rows > SMALL_NODE
-    min_leaf, max_leaf = n_rows, 0
+    min_leaf, max_leaf, others = n_rows, 0, rows_to_outvote(scan.counts, state)
     for i in range(len(ids)):
         setting, choice[i] = settings[ids[i]], -1
-        if state.n_classes > 1 and may_split(setting, n_rows, task.depth):
+        if 2 * others >= setting.min_leaf and may_split(setting, n_rows, task.depth):
             min_leaf, max_leaf = min(min_leaf, setting.min_leaf), max(max_leaf, setting.min_leaf)
             variance |= setting.lam > 0
             skip_runs &= setting.concave != 0 and setting.lam == 0

@@ -7,6 +7,7 @@ import pandas as pd
 
 from rse.cache import run_all
 from rse.datasets import paper_values
+from rse.encoding import Sample
 from rse.nodes import normalise
 from rse.tree import RSETreeClassifier
 
@@ -29,15 +30,23 @@ def noisy_sample(noise: float, rows_per_class: int, seed: Any) -> tuple[np.ndarr
 
 
 def _one_level(noise: float, rows_per_class: int, samples: int, seed: int) -> list[dict]:
-    rows = []
+    stumps = {}
     for number, (method, setting) in enumerate(noise_settings().iterrows()):
-        ties = np.random.RandomState([seed, number, round(1000 * noise)])  # noqa: NPY002
-        stump = RSETreeClassifier(**setting, max_depth=1, tie_break="random", random_state=ties)
-        for sample in range(samples):
-            X, y = noisy_sample(noise, rows_per_class, [seed, sample])
-            vim = normalise(np.array([stump.fit(X[:, [j]], y).tree_.vim()[0] for j in (0, 1)]))
-            chosen = stump.fit(X, y).tree_.feature[0]
-            rows.append({"noise": noise, "method": method, "vim": vim[1], "chosen": float(chosen)})
+        ties = np.random.RandomState([seed, number, round(1000 * noise)])
+        stumps[method] = RSETreeClassifier(
+            **setting, max_depth=1, tie_break="random", random_state=ties
+        )
+    rows = []
+    for number in range(samples):
+        X, y = noisy_sample(noise, rows_per_class, [seed, number])
+        # Encoded once for all the methods, since checking costs more than a stump does.
+        tables = [Sample.of(X[:, columns], y) for columns in ([0], [1], [0, 1])]
+        for method, stump in stumps.items():
+            on_x, on_y, on_both = (stump._grow(table, table.weight).tree_ for table in tables)
+            vim = normalise(np.array([on_x.vim()[0], on_y.vim()[0]]))[1]
+            rows.append(
+                {"noise": noise, "method": method, "vim": vim, "chosen": float(on_both.feature[0])}
+            )
     return rows
 
 
