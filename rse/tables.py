@@ -80,7 +80,10 @@ def to_latex(table: pd.DataFrame, digits: int = 3) -> str:
 
 def to_html(table: pd.DataFrame, digits: int = 3) -> str:
     classes = "tex2jax_ignore mathjax_ignore"  # or "$" in a cell would start a formula
-    return formatted(table, digits).to_html(index=_has_index(table), classes=classes, border=0)
+    page = formatted(table, digits).to_html(index=_has_index(table), classes=classes, border=0)
+    if table.select_dtypes("number").empty:  # sentences read badly when set to the right
+        page = re.sub("<(t[dh])>", r'<\1 style="text-align: left">', page)
+    return page
 
 
 def to_text(table: pd.DataFrame, digits: int = 3) -> str:
