@@ -83,7 +83,9 @@ class Sample:
         if len(labels) != len(X):
             raise ValueError(f"X has {len(X)} rows but y has {len(labels)}")
         columns = Columns.of(X, categorical_features)
-        classes, codes = np.unique(labels, return_inverse=True)
+        codes, found = pd.factorize(labels)  # sorting every label is slow if they are text
+        classes, order = np.unique(np.asarray(found, labels.dtype), return_inverse=True)
+        codes = order[codes]
         values, weight = columns.encode(X), as_weights(sample_weight, len(X))
         keep = slice(None) if weight.all() else weight > 0
         return cls(values[keep], codes[keep], weight[keep], columns, classes)
@@ -197,7 +199,7 @@ def _refuse_kind(kind: str, name: Any) -> None:
 def _levels(column: pd.Series) -> list[Any]:
     """Sorted by value, so that neither the row order nor a category order matters."""
     try:
-        values = column.dropna().unique().tolist()
+        values = pd.factorize(column.array)[1].tolist()
     except TypeError as error:
         raise TypeError(
             f"column {str(column.name)!r}: each argument must be a string or a number ({error})"

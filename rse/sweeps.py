@@ -176,7 +176,7 @@ class Sweeper:
         shared = (self.sample, self._cells, self.class_weight, options, score, cancelled)
         # Folds in one task share their working memory, which matters when trees are small.
         workers = effective_n_jobs(self.n_jobs)
-        size = min(10, max(1, len(self.folds) // workers))
+        size = min(10, max(1, len(self.folds) // workers)) if len(settings) < 1000 else 1
         batches = [self.folds[i : i + size] for i in range(0, len(self.folds), size)]
         try:
             parts = Parallel(self.n_jobs, prefer="threads")(

@@ -65,7 +65,7 @@ def sums_of_squares(
         out[0, i], out[1, j] = before, after
 
 
-@kernel
+@inlined
 def start_numerical(
     cells: Any, weight: np.ndarray, unit: float, variance: bool, scan: Scan, state: Any
 ) -> None:
@@ -138,7 +138,7 @@ def add_thresholds(
     return 0
 
 
-@kernel
+@inlined
 def finish_thresholds(
     first: int, feature: int, n_rows: int, scale: float, squares: Any, pool: Pool, state: Any
 ) -> None:

@@ -168,6 +168,7 @@ class _Grower:
         state["weighted"], state["recording"], state["n_tasks"] = self.weighted, len(nodes) > 0, 1
         state["min_weight"] = options.min_weight_fraction_leaf * rows.total * self.scale
         state["minmax"], state["max_features"] = bool(options.penalty_scale), options.max_features
+        state["min_leaf"] = self.settings["min_leaf"].min()
         state["shuffle"], state["seed"] = options.seed is not None, options.seed or 1
 
         root = self.walk.tasks[:1]

@@ -26,7 +26,7 @@ TASK = _record(
 NODE = _record("threshold penalty", "left right feature missing_left n_rows")
 STATE = _record(
     "min_weight total",
-    "weighted minmax max_features shuffle seed recording "
+    "weighted min_leaf minmax max_features shuffle seed recording "
     "n_tasks n_nodes n_classes n_candidates n_slots observed",
 )
 #: `position` is the last cell on the left, and `slot` the row in `Levels`, or -1.

@@ -215,9 +215,12 @@ def divide_tests(task: Any, categorical: int, test: Test) -> int:
 
 
 @inlined
-def is_mixed(cells: Any) -> bool:
-    for cell in cells:  # noqa: SIM110, numba has no generator expressions
-        if cell.label != cells[0].label:
+def is_mixed(cells: Any, least: int) -> bool:
+    """False if fewer than `least` rows differ in class from the first, or from the last."""
+    first, last, not_first, not_last = cells[0].label, cells[-1].label, 0, 0
+    for cell in cells:
+        not_first, not_last = not_first + (cell.label != first), not_last + (cell.label != last)
+        if min(not_first, not_last) >= least:
             return True
     return False
 
@@ -231,6 +234,8 @@ def divide(data: Data, task: Any, settings: Any, walk: Walk, test: Test, state: 
     middle = divide_tests(task, categorical, test)
     to = task.start if task.in_place else task.free_cells
     partition(cells, data.cells[task.feature][to : to + n], walk.spare, walk.side)
+    # See `choose.rows_to_outvote`.
+    least = 1 if state.recording or state.weighted else (state.min_leaf + 1) // 2
     grows = False
     for left in range(2):
         child = walk.tasks[state.n_tasks]
@@ -243,7 +248,7 @@ def divide(data: Data, task: Any, settings: Any, walk: Walk, test: Test, state: 
             child.start, child.stop, child.test_start = to + n_left, to + n, middle
         if state.recording or child.test_start < child.test_stop:
             state.n_tasks += 1
-            if not grows and is_mixed(data.cells[task.feature][child.start : child.stop]):
+            if not grows and is_mixed(data.cells[task.feature][child.start : child.stop], least):
                 for i in walk.ids[task.first : task.last]:
                     if may_split(settings[i], child.stop - child.start, child.depth):
                         grows = True

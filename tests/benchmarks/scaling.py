@@ -65,7 +65,8 @@ def peak(work):
 
 def memory():
     X, y = large_table(10_000)
-    _, most = peak(lambda: rse.sweep(X, y, GRID, cv=2, n_jobs=2, **LIMITS))
+    folds = make_folds(10, X, y)[:1]  # more folds would take longer, but no more memory
+    _, most = peak(lambda: rse.sweep(X, y, GRID, cv=folds, n_jobs=2, **LIMITS))
     print(f"10,000 settings on 10,000 rows: {most / 1e9:.2f} GB for the whole process")
     X, y = large_table(1_000_000)
     before, most = peak(lambda: rse.RSETreeClassifier(**TWO_TERM).fit(X, y))

@@ -9,6 +9,7 @@ from time import perf_counter
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from scipy.stats import gmean
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
@@ -101,6 +102,9 @@ def cores():
     X, y = rse.load_dataset("ilpd")
     one, two = (seconds(rse.sweep, X, y, GRID, cv=10, n_jobs=n, **LIMITS) for n in (1, 2))
     print(f"two cores against one: {one / two:.2f}x")
+    fits = [delayed(DecisionTreeClassifier(**LIMITS).fit)(*large_table(20_000)) for _ in range(6)]
+    one, two = (seconds(Parallel(n, prefer="threads"), fits) for n in (1, 2))
+    print(f"the same for scikit-learn's trees: {one / two:.2f}x")
 
 
 if __name__ == "__main__":
