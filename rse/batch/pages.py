@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -40,13 +41,20 @@ def title(notebook: nbformat.NotebookNode) -> str:
     return next((text for text in headings if text.startswith("# ")), "# ").split("\n")[0][2:]
 
 
-def write_notebook(notebook: nbformat.NotebookNode, path: Path, show_code: bool = True) -> None:
+def write_notebook(
+    notebook: nbformat.NotebookNode, path: Path, show_code: bool = True, beside: Container[str] = ()
+) -> None:
+    """Links lead to the pages of the notebooks `beside` this one. Others become plain text."""
+
+    def relink(link: re.Match) -> str:
+        return f'<a href="{link[1]}.html">{link[2]}</a>' if link[1] in beside else link[2]
+
     exporter = HTMLExporter(exclude_input=not show_code, exclude_output_prompt=True)
     exporter.exclude_input_prompt = True
     page, _ = exporter.from_notebook_node(
         notebook, {"metadata": {"name": html.escape(title(notebook))}}
     )
-    page = re.sub(r'href="(\d\d_\w+)\.ipynb"', r'href="\1.html"', page)
+    page = re.sub(r'(?s)<a href="(\d\d_\w+)\.ipynb">(.*?)</a>', relink, page)
     path.write_text(page.replace("</head>", f"{_STYLE}</head>", 1), encoding="utf-8")
 
 
@@ -58,10 +66,12 @@ def write_index(folder: Path, changed: dict[str, Any]) -> None:
         if (folder / "notebooks" / f"{source.stem}.html").exists()
     ]
 
-    def stems(pattern: str) -> list[str]:
-        """The paper's numbered items first."""
-        names = [path.stem for path in folder.glob(pattern)]
-        return sorted(names, key=lambda name: (not re.match(r"(figure|table)_\d", name), name))
+    def stems(pattern: str) -> dict[str, str]:
+        """Each file's caption, with the paper's numbered items first."""
+        names = sorted(path.stem for path in folder.glob(pattern))
+        captions = {name: re.sub(r"^(figure|table)_0?(\d+)", r"\1 \2:", name) for name in names}
+        names.sort(key=lambda name: captions[name] == name)
+        return {name: captions[name].replace("_", " ").capitalize() for name in names}
 
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     page = (

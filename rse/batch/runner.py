@@ -99,6 +99,7 @@ def reproduce(changes: dict[Path, dict[str, Any]], out: Path, n_jobs: int) -> Pa
     """Run notebooks with their changed parameters, and return the path of the index page."""
     changed = {name: value for own in changes.values() for name, value in own.items()}
     out, writing = make_folder(out / _folder_name(changed)), threading.Lock()
+    linked = {path.stem for path in [*changes, *out.glob("notebooks/*.html")]}
 
     def run(source: Path) -> None:
         given = {"out": ".", "n_jobs": n_jobs}
@@ -110,7 +111,7 @@ def reproduce(changes: dict[Path, dict[str, Any]], out: Path, n_jobs: int) -> Pa
             stem = make_folder(Path(staging, "notebooks")) / source.stem
             with writing:
                 nbformat.write(notebook, stem.with_suffix(".ipynb"))
-                pages.write_notebook(notebook, stem.with_suffix(".html"))
+                pages.write_notebook(notebook, stem.with_suffix(".html"), beside=linked)
                 publish(Path(staging), out)
                 pages.write_index(out, changed)
 

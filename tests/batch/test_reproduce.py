@@ -59,6 +59,7 @@ def test_other_parameters_change_the_output_and_get_their_own_folder(tmp_path):
     assert 'src="figures/confusion_iris.png"' in index
     page = (folder / "notebooks/07_confusion_matrices.html").read_text("utf-8")
     assert "prose describes the defaults" in page
+    assert "08_nemenyi" not in page  # it was not run, so a link to it would be dead
 
 
 def test_a_failing_cell_names_the_notebook_and_keeps_earlier_results(tmp_path, monkeypatch, capsys):
