@@ -133,6 +133,7 @@ def test_bad_options_are_named(wine, options, cause):
         rse.RSESearchCV(**options).fit(*wine)
 
 
+@pytest.mark.filterwarnings("ignore:The least populated class")
 def test_folds_adapt_to_few_groups_and_to_rows_without_weight(wine):
     search = rse.RSESearchCV("gn", random_state=0)
     assert search.fit(*wine, groups=np.arange(178) % 3).n_splits_ == 3

@@ -12,6 +12,7 @@ from base64 import b64decode
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 from weakref import WeakSet
@@ -22,6 +23,8 @@ from joblib import effective_n_jobs
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
+from papermill.clientwrap import PapermillNotebookClient
+from papermill.engines import Engine, papermill_engines
 
 from rse.batch import Failed, Refused, catalogue, pages
 from rse.cache import cache_folder
@@ -39,6 +42,23 @@ class _ThisPython(AsyncKernelManager):
         _KERNELS.add(self)
 
 
+class _NoFrontEnd(Engine):
+    """Does not stand in for a widget's front end. Doing so sends the kernel messages in the
+    middle of a cell, after which it can miss the next cell and wait for ever."""
+
+    @classmethod
+    def execute_managed_notebook(cls, nb_man: Any, kernel_name: str, **options: Any) -> Any:
+        wanted = {name: options[name] for name in ("extra_arguments", "resources")}
+        client = PapermillNotebookClient(
+            nb_man, kernel_name=kernel_name, kernel_manager_class=_ThisPython, **wanted
+        )
+        client.widget_registry.clear()
+        return client.execute()
+
+
+papermill_engines.register("rse", _NoFrontEnd)
+
+
 def execute(source: Path, parameters: dict[str, Any], folder: Path) -> nbformat.NotebookNode:
     """Run a notebook in `folder`, and return it without times, paths or dead widgets."""
     if "RSE_CACHE_DIR" in os.environ:  # a relative path would point into `folder`
@@ -49,7 +69,7 @@ def execute(source: Path, parameters: dict[str, Any], folder: Path) -> nbformat.
             None,
             parameters,
             kernel_name="python3",
-            kernel_manager_class=_ThisPython,
+            engine_name="rse",
             extra_arguments=["--log-level=ERROR", "--HistoryManager.enabled=False"],
             resources={"metadata": {"path": str(folder)}},
             progress_bar={"desc": f"{source.stem:<24}", "unit": "cell", "ncols": 88},
@@ -82,10 +102,13 @@ def run_each(run: Callable[[Path], None], sources: Iterable[Path], n_jobs: int) 
                 pass
         except KeyboardInterrupt:
             running = [future for future in futures if not future.cancel()]
+            # A kernel that is not in a cell ignores an interrupt, so after five it is ended.
+            signals = chain([signal.SIGINT] * 5, repeat(signal.SIGTERM))
             while wait(running, timeout=0.5).not_done:
+                sent = next(signals)
                 for kernel in [kernel for kernel in _KERNELS if kernel.has_kernel]:
                     with suppress(RuntimeError):  # it has just ended
-                        asyncio.run(kernel.signal_kernel(signal.SIGINT))
+                        asyncio.run(kernel.signal_kernel(sent))
             raise
     errors = [error for future in futures if (error := future.exception())]
     for error in errors:
