@@ -1,9 +1,6 @@
 """Compare the methods on a user's table, on rows that their tuning never saw."""
 
 import math
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
+from rse.experiments.protocols import small_classes_allowed
 from rse.preparation import Prepared
 from rse.reading import GAPS
 from rse.search import METHODS, RSESearchCV, grid
@@ -91,21 +89,13 @@ def cautions(X: pd.DataFrame, y: pd.Series) -> list[str]:
     return found
 
 
-@contextmanager
-def _rare_classes_allowed() -> Iterator[None]:
-    """A class with fewer rows than folds is absent from some. The notebook says so."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class")
-        yield
-
-
 def tune(
     X: pd.DataFrame, y: pd.Series, method: str, plan: Plan, seed: int, n_jobs: int | None = None
 ) -> RSESearchCV:
     """One method's search. The paper's methods have its fixed size, and the plan's budget."""
     options = LIMITS | {"n_evaluations": plan.evaluations} if method in METHODS else {}
     search = RSESearchCV(method, cv=plan.folds, random_state=seed, n_jobs=n_jobs, **options)
-    with _rare_classes_allowed():
+    with small_classes_allowed():
         return search.fit(X, y)
 
 
@@ -116,7 +106,7 @@ def held_out(
 
     This is not cached, since the cache would keep extracts of private data.
     """
-    with _rare_classes_allowed():
+    with small_classes_allowed():
         parts = make_folds(PARTS, X, y, random_state=seed)[: plan.tested]
     found = []
     for train, test in parts:
@@ -169,7 +159,7 @@ def landscape(
     """The tuning score over all the rows, with s as the index and r as the columns."""
     steps = (10 * (np.arange(plan.side) + 0.5) / plan.side).round(2)  # the cells' centres
     settings = grid(r=steps, s=steps)
-    with _rare_classes_allowed():
+    with small_classes_allowed():
         found = sweep(X, y, settings, cv=plan.folds, random_state=seed, n_jobs=n_jobs, **LIMITS)
     settings["score"] = found.mean(axis=1).round(12)
     return settings.pivot(index="s", columns="r", values="score")

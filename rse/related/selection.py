@@ -1,6 +1,5 @@
 """Cross-validate the filters and their votes, beside exhaustive CART and RSEIM."""
 
-import warnings
 from dataclasses import replace
 from statistics import fmean
 
@@ -11,6 +10,7 @@ from scipy.stats import sem, t
 from rse.cache import run_all
 from rse.datasets import dataset_names, load_dataset
 from rse.encoding import Sample
+from rse.experiments.protocols import small_classes_allowed
 from rse.nodes import Nodes
 from rse.related.filters import FILTERS
 from rse.related.voting import groups, grow_filtered, scaled, vote
@@ -26,9 +26,7 @@ def _rows(sample: Sample, rows: np.ndarray) -> Sample:
 
 
 def _folds(sample: Sample, n: int, seed: int) -> Folds:
-    with warnings.catch_warnings():
-        # A class with fewer rows than there are folds is absent from some, which is harmless.
-        warnings.filterwarnings("ignore", "The least populated class")
+    with small_classes_allowed():
         return make_folds(n, sample.X, sample.y, random_state=seed)
 
 
