@@ -3,6 +3,11 @@
 from importlib import import_module
 from typing import Any
 
+from rse.legacy import keep_old_paths
+
+__version__ = "1.1.0"
+keep_old_paths()
+
 # Names load on first use, so that fitting a tree does not wait for the plotting libraries.
 _EXPORTS = {
     "entropy": ["rs_entropy", "shannon", "renyi", "tsallis", "type_r", "gini"],
@@ -10,13 +15,13 @@ _EXPORTS = {
     "encoding": ["Sample"],
     "growth": ["grow"],
     "tree": ["RSETreeClassifier"],
-    "sweeps": ["sweep"],
-    "search": ["RSESearchCV"],
-    "forest": ["RSEForestClassifier"],
-    "rules": ["export_text", "export_rules"],
-    "storage": ["export_json", "load_json"],
-    "datasets": ["load_dataset", "dataset_names", "paper_values"],
-    "reading": ["read_table"],
+    "search.sweeps": ["sweep"],
+    "search.estimator": ["RSESearchCV"],
+    "forest.bagging": ["RSEForestClassifier"],
+    "export.rules": ["export_text", "export_rules"],
+    "export.storage": ["export_json", "load_json"],
+    "files.datasets": ["load_dataset", "dataset_names", "paper_values"],
+    "files.reading": ["read_table"],
     "plots.tree": ["plot_tree"],
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}

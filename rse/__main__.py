@@ -1,3 +1,3 @@
-from rse.cli import main
+from rse.batch.cli import main
 
 raise SystemExit(main())

@@ -12,7 +12,7 @@ import pandas as pd
 
 from rse.encoding import Sample
 from rse.entropy import renyi, rs_entropy, shannon
-from rse.splits import Candidates, Node, Split, describe
+from rse.splits import Candidates, Split, Subset, describe
 
 #: Above this (r - 1) s, the entropy's additive constant would drown the differences.
 SATURATED = 5.0
@@ -92,7 +92,7 @@ class TwoTerm:
                 f"numeric_penalty must be 'variance' or 'entropy', not {self.numeric_penalty!r}"
             )
 
-    def __call__(self, node: Node) -> Split | None:
+    def __call__(self, node: Subset) -> Split | None:
         return node.best(lambda c: weighted_mean(self.ranked, c) + self.split_penalty(node, c))
 
     def impurity(self, counts: np.ndarray) -> np.ndarray:
@@ -113,7 +113,7 @@ class TwoTerm:
             return np.exp(b * renyi(counts, self.r)) / b
         return self.impurity(counts)
 
-    def split_penalty(self, node: Node, candidates: Candidates) -> np.ndarray:
+    def split_penalty(self, node: Subset, candidates: Candidates) -> np.ndarray:
         """The second term of each candidate: its children's penalties, weighted by size."""
         sample, rows, feature = node.sample, node.rows, candidates.splits[0].feature
         if (self.lam if sample.columns.levels[feature] is None else self.mu) == 0:
@@ -198,7 +198,7 @@ def split_scores(
     criterion = TwoTerm(r, s, lam, mu, penalty_scale, numeric_penalty)
     sample = Sample.of(X, y, sample_weight, categorical_features)
     check_scale(penalty_scale, sample)
-    root = Node(sample, np.arange(len(sample.y)), range(sample.X.shape[1]))
+    root = Subset(sample, np.arange(len(sample.y)), range(sample.X.shape[1]))
     columns, table = sample.columns, []
     for feature, (name, levels) in enumerate(zip(columns.names, columns.levels, strict=True)):
         for candidates in root.candidates(feature):

@@ -7,12 +7,12 @@ import numpy as np
 from rse.criterion import TwoTerm
 from rse.encoding import Sample
 from rse.nodes import Nodes
-from rse.splits import TIE, Node, Split, goes_left
+from rse.splits import TIE, Split, Subset, goes_left
 
 
 def grow(
     sample: Sample,
-    choose_split: Callable[[Node], Split | None],
+    choose_split: Callable[[Subset], Split | None],
     *,
     measure: TwoTerm | None = None,
     max_depth: int | None = None,
@@ -37,7 +37,7 @@ def grow(
         counts, split = sample.counts(rows), None
         if np.count_nonzero(counts) > 1 and depth != max_depth and len(rows) >= min_samples_split:
             for features in draw_features() if draw_features else [range(len(categorical))]:
-                node = Node(sample, rows, features, min_samples_leaf, min_weight_leaf)
+                node = Subset(sample, rows, features, min_samples_leaf, min_weight_leaf)
                 if split := choose_split(node):
                     break
 

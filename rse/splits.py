@@ -33,7 +33,7 @@ class Candidates(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Node:
+class Subset:
     """The rows that reach a node, and the columns and child sizes allowed there."""
 
     sample: Sample

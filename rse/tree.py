@@ -14,10 +14,10 @@ from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from rse import pruning
-from rse.base import TableClassifier, class_weighted, reweighted
 from rse.compiled import grower
 from rse.criterion import TwoTerm, check_scale, gain_ratio
 from rse.encoding import Sample
+from rse.estimator.base import TableClassifier, class_weighted, reweighted
 from rse.growth import grow
 from rse.nodes import Nodes, normalise
 from rse.splits import least_share

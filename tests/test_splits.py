@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from rse.encoding import Columns, Sample
-from rse.splits import Node, Split, describe, first_minimum
+from rse.splits import Split, Subset, describe, first_minimum
 
 
 def list_splits(x, feature, categorical):
     sample = Sample.of(x[:, None], np.arange(len(x)), None, [categorical])
-    return next(Node(sample, np.arange(len(x)), [feature]).candidates(feature)).splits
+    return next(Subset(sample, np.arange(len(x)), [feature]).candidates(feature)).splits
 
 
 def test_candidates_rise_with_gaps_left_then_right_then_alone():

@@ -9,7 +9,7 @@ from typing import Any
 import nbformat
 
 from rse.batch import Failed, Refused, catalogue
-from rse.preparation import Prepared, prepare
+from rse.files.preparation import Prepared, prepare
 
 NOTEBOOK = catalogue.NOTEBOOKS / "14_your_data.ipynb"
 _WRITTEN = ("report.html", "your_model.json", "figures/your_*", "tables/your_*")
@@ -45,7 +45,7 @@ def analyse(file: Path, options: dict[str, Any], out: Path | None, seed: int, n_
 
 def write_report(notebook: nbformat.NotebookNode, path: Path) -> None:
     """A page that stands alone: no code, no links to other notebooks, nothing to fetch."""
-    from rse.batch import pages
+    from rse.publish import pages
 
     notebook.cells = [
         c for c in notebook.cells if "not-in-report" not in c.metadata.get("tags", [])

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rse.batch import Refused
-from rse.datasets import RESOURCES, dataset_names
+from rse.files.datasets import RESOURCES, dataset_names
 
 NOTEBOOKS = RESOURCES / "notebooks"
 LAST_OF_PAPER = 10

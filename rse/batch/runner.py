@@ -26,8 +26,9 @@ from nbclient.exceptions import DeadKernelError
 from papermill.clientwrap import PapermillNotebookClient
 from papermill.engines import Engine, papermill_engines
 
-from rse.batch import Failed, Refused, catalogue, pages
-from rse.cache import cache_folder
+from rse.batch import Failed, Refused, catalogue
+from rse.experiments.cache import cache_folder
+from rse.publish import pages
 
 _IN_README = "figure_03_rs_heatmaps"
 _KERNELS: WeakSet = WeakSet()

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rse.datasets import dataset_names, load_dataset
 from rse.entropy import rs_entropy
+from rse.files.datasets import dataset_names, load_dataset
 
 
 def describe_datasets(datasets: Any) -> pd.DataFrame:

@@ -8,9 +8,9 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.inspection import permutation_importance
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
-from rse.cache import run_all
-from rse.datasets import dataset_names, load_dataset
-from rse.forest import RSEForestClassifier
+from rse.experiments.cache import run_all
+from rse.files.datasets import dataset_names, load_dataset
+from rse.forest.bagging import RSEForestClassifier
 from rse.tree import RSETreeClassifier
 
 #: Each kind of made-up table, and each column's true merit. Only the order of the merits counts.

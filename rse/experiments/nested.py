@@ -11,11 +11,11 @@ from sklearn.metrics import accuracy_score, recall_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.tree import DecisionTreeClassifier
 
-from rse.cache import run_all
-from rse.datasets import dataset_names, load_dataset
+from rse.experiments.cache import run_all
 from rse.experiments.protocols import SETTING, small_classes_allowed
-from rse.search import METHODS, RSESearchCV
-from rse.sweeps import make_folds
+from rse.files.datasets import dataset_names, load_dataset
+from rse.search.estimator import METHODS, RSESearchCV
+from rse.search.sweeps import make_folds
 from rse.tree import RSETreeClassifier
 
 ALL_METHODS = ("majority", "gain ratio", *METHODS, "CART", "scikit-learn", "auto")

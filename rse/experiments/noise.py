@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rse.cache import run_all
-from rse.datasets import paper_values
 from rse.encoding import Sample
+from rse.experiments.cache import run_all
+from rse.files.datasets import paper_values
 from rse.nodes import normalise
 from rse.tree import RSETreeClassifier
 

@@ -15,10 +15,10 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import StratifiedShuffleSplit
 
-from rse.cache import run_all
-from rse.datasets import dataset_names, load_dataset
-from rse.search import METHODS, RSESearchCV
-from rse.sweeps import sweep
+from rse.experiments.cache import run_all
+from rse.files.datasets import dataset_names, load_dataset
+from rse.search.estimator import METHODS, RSESearchCV
+from rse.search.sweeps import sweep
 
 SETTING = ["r", "s", "lam", "mu"]
 FOLDS, TEST_SHARE = 10, 0.3

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rse.cache import run_all
-from rse.datasets import dataset_names, load_dataset
+from rse.experiments.cache import run_all
 from rse.experiments.nested import Study, nested_scores, study_rows
 from rse.experiments.protocols import Setup, by_method, small_classes_allowed, split
-from rse.optimisers import OPTIMISERS
-from rse.search import METHODS, RSESearchCV
-from rse.sweeps import make_folds
+from rse.files.datasets import dataset_names, load_dataset
+from rse.search.estimator import METHODS, RSESearchCV
+from rse.search.optimisers import OPTIMISERS
+from rse.search.sweeps import make_folds
 from rse.tree import RSETreeClassifier
 
 #: Other readings of what the paper leaves open.

@@ -9,11 +9,11 @@ import pandas as pd
 
 from rse import entropy
 from rse.criterion import split_scores
-from rse.datasets import paper_values
 from rse.experiments import protocols, significance
 from rse.experiments.description import describe_datasets
 from rse.experiments.nested import PLANNED
 from rse.experiments.protocols import Setup, by_method
+from rse.files.datasets import paper_values
 
 #: Accuracies agree within this much, about the standard error on the smaller datasets.
 AGREEMENT = 0.03

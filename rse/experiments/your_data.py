@@ -9,10 +9,10 @@ import pandas as pd
 from scipy.stats import binomtest
 
 from rse.experiments.protocols import small_classes_allowed
-from rse.preparation import Prepared
-from rse.reading import GAPS
-from rse.search import METHODS, RSESearchCV, grid
-from rse.sweeps import make_folds, sweep
+from rse.files.preparation import Prepared
+from rse.files.reading import GAPS
+from rse.search.estimator import METHODS, RSESearchCV, grid
+from rse.search.sweeps import make_folds, sweep
 
 SEARCHES = (*METHODS, "CART", "auto")
 #: Fixed in advance: testing whichever method came first would flatter it.

@@ -12,9 +12,9 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Patch
 from matplotlib.textpath import text_to_path
 
+from rse.export.rules import fitted_tree
 from rse.nodes import Nodes
 from rse.plots.style import GREY, PALETTE
-from rse.rules import fitted_tree
 from rse.splits import describe
 
 # In inches, at full size: a line of text, and the space around a bar.

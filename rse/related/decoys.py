@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rse.cache import run_all
+from rse.experiments.cache import run_all
 from rse.tree import RSETreeClassifier
 
 CATEGORICAL = ("2 levels", "4 levels", "10 levels")

@@ -9,19 +9,19 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from rse.cache import run_all
 from rse.criterion import TwoTerm, gain_ratio, weighted_mean
-from rse.datasets import dataset_names, load_dataset, paper_values
 from rse.encoding import Sample
+from rse.experiments.cache import run_all
+from rse.files.datasets import dataset_names, load_dataset, paper_values
 from rse.growth import grow
 from rse.related.measures import remaining
-from rse.splits import TIE, Candidates, Node, Split
+from rse.splits import TIE, Candidates, Split, Subset
 
 GINI, SHANNON = TwoTerm(), TwoTerm(r=1.0)
 #: Wider than the tree's own tolerance: among millions of pairs, rounding must decide none.
 PAIR_TIE = 1e-9
 
-Score = Callable[[Node, Candidates], np.ndarray]
+Score = Callable[[Subset, Candidates], np.ndarray]
 
 
 def binary_tests(first: int, second: int) -> np.ndarray:
@@ -89,7 +89,7 @@ def by_setting(n_rows: int, values: list[float], n_jobs: int = -1) -> pd.DataFra
     return pd.DataFrame(lines, pd.Index(values, name="s"), pd.Index(values, name="r"))
 
 
-def _two_term(criterion: TwoTerm, node: Node, candidates: Candidates) -> np.ndarray:
+def _two_term(criterion: TwoTerm, node: Subset, candidates: Candidates) -> np.ndarray:
     return weighted_mean(criterion.ranked, candidates) + criterion.split_penalty(node, candidates)
 
 
@@ -112,7 +112,7 @@ def compare_at_nodes(
     """Grow Gini's tree. A rival differs at a node where no split is best for both."""
     records = []
 
-    def choose_split(node: Node) -> Split | None:
+    def choose_split(node: Subset) -> Split | None:
         blocks = [block for feature in node.features for block in node.candidates(feature)]
         if not blocks:
             return None

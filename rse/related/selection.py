@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 from scipy.stats import sem, t
 
-from rse.cache import run_all
-from rse.datasets import dataset_names, load_dataset
 from rse.encoding import Sample
+from rse.experiments.cache import run_all
 from rse.experiments.protocols import small_classes_allowed
+from rse.files.datasets import dataset_names, load_dataset
 from rse.nodes import Nodes
 from rse.related.filters import FILTERS
 from rse.related.voting import groups, grow_filtered, scaled, vote
-from rse.search import RSESearchCV
-from rse.sweeps import Folds, make_folds
+from rse.search.estimator import RSESearchCV
+from rse.search.sweeps import Folds, make_folds
 from rse.tree import RSETreeClassifier
 
 CHOSEN = "filter chosen in training"

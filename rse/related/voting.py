@@ -15,7 +15,7 @@ from rse.encoding import Sample
 from rse.growth import grow
 from rse.nodes import Nodes
 from rse.related.filters import FILTERS, TOLERANCE, Filter, first_highest
-from rse.splits import Node, Split
+from rse.splits import Split, Subset
 
 _GINI = TwoTerm()
 
@@ -72,7 +72,7 @@ def grow_filtered(
     """
     X = scaled(sample)
 
-    def choose_split(node: Node) -> Split | None:
+    def choose_split(node: Subset) -> Split | None:
         if len(node.rows) < 2 * min_samples_leaf:
             return None
         ordered = np.sort(sample.X[node.rows], axis=0)

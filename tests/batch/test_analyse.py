@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from rse import cli, preparation
-from rse.batch import analyse, catalogue, runner
+from rse.batch import analyse, catalogue, cli, runner
+from rse.files import preparation
 
 GOOD = "x,class\n" + "1,a\n2,b\n" * 10
 

@@ -7,7 +7,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from rse.batch import catalogue
-from rse.cli import main
+from rse.batch.cli import main
 
 
 @pytest.mark.parametrize(

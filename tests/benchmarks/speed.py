@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 import rse
-from rse.sweeps import make_folds
+from rse.search.sweeps import make_folds
 
 LIMITS = {"max_depth": 15, "min_samples_leaf": 3}
 STEPS = np.arange(1, 101) / 10

@@ -1,0 +1,1 @@
+"""What the estimators share: scikit-learn's conventions for input, weights and prediction."""

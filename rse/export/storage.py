@@ -1,0 +1,138 @@
+"""Save a fitted tree as versioned JSON, and load it back exactly."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rse.encoding import Columns
+from rse.export.rules import fitted_tree
+from rse.nodes import Nodes
+from rse.tree import RSETreeClassifier
+
+FORMAT, VERSION = "rse-tree", 1
+_DTYPES = (
+    dict.fromkeys(["left", "right", "feature", "n_rows"], np.int64)
+    | dict.fromkeys(["threshold", "value", "impurity", "penalty"], np.float64)
+    | dict.fromkeys(["categorical", "missing_left"], np.bool_)
+)
+
+
+def export_json(tree: Any, path: str | Path | None = None) -> str:
+    """Return a fitted tree as JSON, and write it to `path` if one is given.
+
+    A function passed as `criterion` is not stored: the loaded tree predicts the same,
+    but needs the function again to refit.
+    """
+    tree = fitted_tree(tree)
+    for name, levels in zip(tree.columns_.names, tree.columns_.levels, strict=True):
+        for level in levels or ():
+            ends = [level.left, level.right] if isinstance(level, pd.Interval) else [level]
+            if not all(isinstance(end, str | int | float | np.number) for end in ends):
+                raise ValueError(
+                    f"column {name!r} has the level {level!r}, which JSON cannot hold; "
+                    "convert the column to text"
+                )
+    params = tree.get_params()
+    if callable(params["criterion"]):
+        params["criterion"] = "custom"
+    if isinstance(params["random_state"], np.random.RandomState):
+        params["random_state"] = None
+    if isinstance(params["class_weight"], dict):  # JSON would turn its keys into text
+        params["class_weight"] = list(params["class_weight"].items())
+    model = {
+        "params": params,
+        "columns": asdict(tree.columns_),
+        "named": hasattr(tree, "feature_names_in_"),
+        "classes": tree.classes_,
+        "classes_dtype": tree.classes_.dtype.str,
+        "nodes": asdict(tree.tree_),
+    }
+    model = _to_json(model)
+    text = json.dumps(
+        {"format": FORMAT, "version": VERSION, "sha256": _digest(model), "model": model}
+    )
+    if path is not None:
+        Path(path).write_text(text + "\n", encoding="utf-8")
+    return text
+
+
+def load_json(path: str | Path) -> RSETreeClassifier:
+    """Load a tree from a file that `export_json` wrote. Nothing in the file is run."""
+    try:
+        stored = json.loads(Path(path).read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged, or is not JSON: {error}") from error
+    if not isinstance(stored, dict) or stored.get("format") != FORMAT:
+        raise ValueError(f"{path} is not a tree saved by rse.export_json")
+    version = stored.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise ValueError(f"{path} has format version {version}, newer than {VERSION}; upgrade rse")
+    if version != VERSION or stored.get("sha256") != _digest(stored.get("model")):
+        raise ValueError(f"{path} is damaged: its version or its checksum is wrong")
+    try:
+        return _build(_from_json(stored["model"]))
+    except (KeyError, TypeError, ValueError, IndexError, AttributeError, OverflowError) as error:
+        raise ValueError(f"{path} is damaged: {error!r}") from error
+
+
+def _build(model: dict[str, Any]) -> RSETreeClassifier:
+    params = model["params"]
+    if isinstance(params["class_weight"], list):
+        params["class_weight"] = dict(params["class_weight"])
+    tree = RSETreeClassifier(**params)
+    tree._describe(Columns(**model["columns"]), np.array(model["classes"], model["classes_dtype"]))
+    if model["named"]:
+        tree.feature_names_in_ = np.array(tree.columns_.names, dtype=object)
+    nodes = Nodes(**{name: np.array(model["nodes"][name], kind) for name, kind in _DTYPES.items()})
+
+    # The compiled descent checks no index, so the arrays must form a tree.
+    n, inner = len(nodes), np.flatnonzero(~nodes.is_leaf)
+    shapes = dict.fromkeys(_DTYPES, (n,)) | {"value": (n, tree.n_classes_)}
+    if not (
+        n > 0
+        and all(getattr(nodes, name).shape == shape for name, shape in shapes.items())
+        and sorted([*nodes.left[inner], *nodes.right[inner]]) == list(range(1, n))
+        and np.all((nodes.left[inner] == inner + 1) & (nodes.right[inner] > inner))
+        and np.all((nodes.feature < tree.n_features_in_) & ((nodes.feature < 0) == nodes.is_leaf))
+    ):
+        raise ValueError("its nodes do not form a tree")
+    tree.tree_ = nodes
+    return tree
+
+
+def _digest(model: Any) -> str:
+    return hashlib.sha256(json.dumps(model, sort_keys=True).encode()).hexdigest()
+
+
+def _to_json(value: Any) -> Any:
+    """Plain JSON values, with a tagged object for each kind that JSON lacks."""
+    if isinstance(value, np.ndarray | np.generic | pd.Index | pd.Series):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _to_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | range):
+        return [_to_json(item) for item in value]
+    if isinstance(value, pd.Interval):
+        return {"$interval": _to_json([value.left, value.right, value.closed])}
+    if isinstance(value, float) and not np.isfinite(value):
+        return {"$float": str(value)}
+    if value is None or isinstance(value, str | int | float):
+        return value
+    raise ValueError(f"{value!r}, a {type(value).__name__}, cannot be stored; convert it to text")
+
+
+def _from_json(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_from_json(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "$interval" in value:
+        return pd.Interval(*_from_json(value["$interval"]))
+    if "$float" in value:
+        return float(value["$float"])
+    return {key: _from_json(item) for key, item in value.items()}

@@ -1,0 +1,151 @@
+"""Turn a user's file into columns and classes, and record what was left out and why."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rse.files.reading import find_columns, read_table
+
+MAX_MEGABYTES, MAX_CELLS, MIN_ROWS, MAX_CLASSES = 50, 5_000_000, 20, 100
+_MOST_CODES = 20  # more whole numbers than this are a quantity, unless the user says otherwise
+_ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid)$|^(?i:id)[\W_]|[a-z]I[dD]$")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"(?i)(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d){{1,2}}"
+    rf"|(\d\d?[ -]{_MONTH}|{_MONTH} \d\d?,?)[ -](\d\d){{1,2}})([ T]\d\d?:.*)?"
+    r"|\d\d?:\d\d(:[\d.]+)?( ?[ap]m)?"
+)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    X: pd.DataFrame
+    y: pd.Series
+    #: For each column of the file: its kind, distinct values, gaps, an example and its use.
+    columns: pd.DataFrame
+    #: The numbers of the rows that were left out for want of a class.
+    unlabelled: list[int]
+    #: The arguments of `read_table` for a file saved in the same way.
+    options: dict[str, Any]
+
+
+def prepare(
+    path: str | Path,
+    target: str,
+    drop: Any = (),
+    categorical: Any = (),
+    keep: Any = (),
+    **options: Any,
+) -> Prepared:
+    """Read a file with `read_table`'s options. Raise ValueError if it cannot be analysed.
+
+    `keep` names columns to use though they look like identifiers or dates.
+    """
+    if (size := Path(path).stat().st_size / 1e6) > MAX_MEGABYTES:
+        raise ValueError(
+            f"{Path(path).name} has {size:.1f} MB, over the limit of {MAX_MEGABYTES} MB; "
+            "analyse a sample of its rows"
+        )
+    # Read as text, a column that is dropped cannot be refused for what it holds.
+    table = read_table(path, categorical=[*categorical, *drop], **options)
+    saved_as = table.attrs.pop("options")
+    (target,) = find_columns(target, table)
+    drop, categorical, keep = (find_columns(names, table) for names in (drop, categorical, keep))
+    if target in drop:
+        raise ValueError(f"the target {target!r} cannot also be dropped")
+    rows = table[table[target].notna()].reset_index(drop=True)
+    y = _classes(rows[target])
+
+    reasons = {name: _unfit(column, name in keep) for name, column in rows.items()}
+    reasons |= dict.fromkeys(drop, "as asked")
+    uses = {name: f"left out: {why}" if why else "used" for name, why in reasons.items()}
+    uses[target] = "target"
+    X = rows[[name for name, use in uses.items() if use == "used"]]
+    _check_features(X)
+    columns = pd.DataFrame(
+        [(*_describe(column), uses[name]) for name, column in table.items()],
+        index=pd.Index(table.columns, name="column"),
+        columns=["kind", "distinct", "gaps", "example", "use"],
+    )
+    columns.loc[drop, "kind"] = ""
+    columns.loc[target, "kind"] = "classes"
+    unlabelled = np.flatnonzero(table[target].isna()).tolist()
+    return Prepared(X, y, columns, unlabelled, saved_as)
+
+
+def _is_numerical(column: pd.Series) -> bool:
+    return column.dtype.kind in "if"
+
+
+def _is_whole(column: pd.Series) -> bool:
+    return _is_numerical(column) and bool(((column % 1 == 0) & (column.abs() < 2**63)).all())
+
+
+def _describe(column: pd.Series) -> tuple[str, int, int, str]:
+    example = next((f"{v:.12g}" if isinstance(v, float) else str(v) for v in column.dropna()), "")
+    kind = "numerical" if _is_numerical(column) else "categorical"
+    short = example if len(example) <= 30 else f"{example[:29]}…"
+    return kind, column.nunique(), int(column.isna().sum()), short
+
+
+def _classes(y: pd.Series) -> pd.Series:
+    target, n = f"the target {y.name!r}", y.nunique()
+    if n < 2:
+        held = f"only the class {y.tolist()[0]!r}" if n else "no values"
+        raise ValueError(f"{target} has {held}; a classifier needs at least two classes")
+    if _is_numerical(y) and not (_is_whole(y) and n <= _MOST_CODES):
+        raise ValueError(
+            f"{target} looks continuous, with {n} different numbers; group them into classes, "
+            "or list it in categorical if they are codes"
+        )
+    if len(y) < MIN_ROWS:
+        raise ValueError(f"only {len(y)} rows have a class; a comparison needs {MIN_ROWS}")
+    if n > min(MAX_CLASSES, len(y) / 5):
+        raise ValueError(
+            f"{target} has {n} classes in {len(y)} rows; the limit is {MAX_CLASSES} classes, "
+            "with five rows each on average"
+        )
+    return y.astype(np.int64) if _is_numerical(y) else y
+
+
+def _unfit(column: pd.Series, kept: bool) -> str:
+    """Why a column cannot help with new rows, or "" if it may."""
+    values = column.dropna()
+    distinct = values.unique()
+    if column.nunique(dropna=False) == 1:
+        return "one value" if len(values) else "empty"
+    if kept or not len(values):
+        return ""
+    if not _is_numerical(column):
+        if np.mean([bool(_DATE.fullmatch(cell)) for cell in distinct[:200]]) > 0.8:
+            return "dates or times"
+    elif not _is_whole(values):
+        return ""
+    if len(distinct) > len(column) / 2 and _ID_NAME.search(str(column.name)):
+        return "an identifier"
+    if len(values) < MIN_ROWS or len(distinct) < 0.9 * len(values):
+        return ""
+    if not _is_numerical(column):
+        return "an identifier"
+    # Whole numbers that fill their range once each number the rows. Prices are sparser.
+    return "an identifier" if np.ptp(distinct) < 1.25 * len(distinct) else ""
+
+
+def _check_features(X: pd.DataFrame) -> None:
+    if X.columns.empty:
+        raise ValueError(
+            "no column is left to predict from, without those that are dropped, constant, "
+            "dates or identifiers; list any of the last two in keep"
+        )
+    if X.size > MAX_CELLS:
+        raise ValueError(
+            f"the table has {X.size:,} cells, over the limit of {MAX_CELLS:,}; "
+            "drop columns, or analyse a sample of its rows"
+        )
+    for name, column in X.select_dtypes(float).items():
+        if np.isinf(column).any():
+            raise ValueError(f"column {name!r} holds infinity; drop it, or list inf in na_values")

@@ -1,0 +1,1 @@
+"""Trees made from many trees."""

@@ -1,0 +1,1 @@
+"""What the notebooks show, and the pages that are made of it."""

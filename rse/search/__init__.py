@@ -1,0 +1,1 @@
+"""Tuning: methods, sweeps, scores, optimisers and the estimator that joins them."""

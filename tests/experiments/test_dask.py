@@ -1,0 +1,45 @@
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster, get_task_stream
+
+import rse
+from rse.experiments import nested
+from rse.experiments.cache import use_cluster
+from rse.search.sweeps import grid
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(host="127.0.0.1", processes=True, **options) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+def test_sweeps_searches_and_forests_give_the_same_numbers_on_the_workers(client):
+    X, y = rse.load_dataset("ilpd")
+    params = grid(r=[0.5, 2.0, 7.0], lam=[0.0, 0.3])
+    search = rse.RSESearchCV(cv=3, n_evaluations=64, max_depth=3, random_state=0)
+    for work in (
+        lambda: rse.sweep(X, y, params, cv=10),
+        lambda: search.fit(X, y).cv_results_["mean_test_score"],
+        lambda: rse.RSEForestClassifier(6, random_state=0).fit(X, y).predict_proba(X),
+    ):
+        with joblib.parallel_config(backend="dask"), get_task_stream(client) as stream:
+            remote = work()
+        assert len({task["worker"] for task in stream.data}) == 2
+        np.testing.assert_array_equal(remote, work())
+
+
+def test_an_experiment_runs_at_a_schedulers_address(client, tmp_path, monkeypatch):
+    arguments = (["Iris"], nested.Study(outer_folds=3, evaluations=10), -1, ["GN", "RSEIM"])
+    with joblib.parallel_config(), get_task_stream(client) as stream:
+        use_cluster(client.scheduler.address)
+        remote = nested.nested_scores(*arguments)
+    assert len(stream.data) == 6
+    monkeypatch.setenv("RSE_CACHE_DIR", str(tmp_path))
+    pd.testing.assert_frame_equal(remote, nested.nested_scores(*arguments[:2], 1, arguments[3]))

@@ -1,0 +1,116 @@
+import json
+from dataclasses import asdict
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+
+import rse
+from rse import RSETreeClassifier as Tree
+from rse.export.storage import _digest
+
+#: Written by version 1.0.0. Never regenerate it: users have files like it.
+VERSION_1 = Path(__file__).parents[1] / "release/1.0.0/small_tree.json"
+
+
+@pytest.fixture
+def reloaded(tmp_path):
+    def save_and_load(tree):
+        text = rse.export_json(tree, tmp_path / "tree.json")
+        json.loads(text, parse_constant=pytest.fail)  # NaN and Infinity are not JSON
+        return rse.load_json(tmp_path / "tree.json")
+
+    return save_and_load
+
+
+def test_a_tree_loads_back_exactly(table, reloaded):
+    X, y = table(0, 80, gaps=True)
+    tree = Tree(r=0.1 + 0.2, lam=np.float64(0.2), class_weight={0: 1 / 3}).fit(X, y)
+    copy = reloaded(tree)
+    np.testing.assert_equal(asdict(copy.tree_), asdict(tree.tree_))
+    np.testing.assert_array_equal(copy.predict_proba(X), tree.predict_proba(X))
+    assert (copy.get_params(), copy.columns_) == (tree.get_params(), tree.columns_)
+    assert rse.export_json(clone(copy).fit(X, y)) == rse.export_json(tree)
+    with pytest.raises(ValueError, match="feature names"):
+        copy.predict(X.iloc[:, ::-1])
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [["é", "<b>"], pd.Series(["1", "2"]), [False, True], [1.0, 2.0], np.uint8([3, 200]), [5, 5]],
+)
+def test_labels_keep_their_type(reloaded, labels):
+    tree = Tree().fit([[0], [np.nan]], labels)
+    found, expected = (model.predict([[0], [np.nan]]) for model in (reloaded(tree), tree))
+    np.testing.assert_array_equal(found, expected, strict=True)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        [1, "1", 2.5, None],
+        pd.cut([1, 2, 3, 4], [-np.inf, 1, 2, 3, np.inf]),
+        pd.cut([1, 2, 3, 4], [0, 1, 2, 3, 4]),
+        pd.Categorical([2**60, 2**60 + 1, 0, 1]),
+        ["$float", "NaN", "null", ""],
+    ],
+)
+def test_levels_keep_their_type(reloaded, column):
+    X = pd.DataFrame({"$interval": column})
+    assert reloaded(Tree().fit(X, range(4))).predict(X).tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("levels", [[(1, 2), (3, 4)], [Decimal(1), "a"], [b"a", b"b"]])
+def test_a_level_that_json_lacks_is_refused_before_writing(tmp_path, levels):
+    path = tmp_path / "tree.json"
+    path.write_text("earlier")
+    with pytest.raises(ValueError, match="column 'odd'"):
+        rse.export_json(Tree().fit(pd.DataFrame({"odd": levels}), [0, 1]), path)
+    assert path.read_text() == "earlier"
+
+
+def test_a_users_criterion_is_not_needed_to_predict(table, reloaded):
+    X, y = table(0)
+    tree = Tree(criterion=rse.gini, max_depth=2, random_state=np.random.RandomState(0)).fit(X, y)
+    np.testing.assert_array_equal(reloaded(tree).predict(X), tree.predict(X))
+    with pytest.raises(ValueError, match="criterion"):
+        reloaded(tree).fit(X, y)
+
+
+def test_version_1_loads_for_ever():
+    tree = rse.load_json(VERSION_1)
+    X = pd.DataFrame({"size": [1, 1, 1, 9, None], "colour": ["red", "écru", None, "red", "red"]})
+    assert tree.predict(X).tolist() == ["a", "b", "a", "c", "d"]
+    assert (tree.r, tree.s, tree.lam, tree.class_weight) == (2.2, 2.4, 0.2, {"a": 2})
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: text.replace('"version": 1', '"version": 2'), "newer"),
+        (lambda text: text.replace('"version": 1', '"version": "x"'), "damaged"),
+        (lambda text: text.replace("2.2", "2.3"), "checksum"),
+        (lambda text: text[:200], "damaged"),
+        (lambda text: "", "damaged"),
+        (lambda text: "[1]", "not a tree"),
+        (lambda text: '{"cells": []}', "not a tree"),
+    ],
+)
+def test_a_newer_or_damaged_file_is_refused(tmp_path, damage, cause):
+    (tmp_path / "tree.json").write_text(damage(VERSION_1.read_text()))
+    with pytest.raises(ValueError, match=cause):
+        rse.load_json(tmp_path / "tree.json")
+
+
+@pytest.mark.parametrize(
+    ("field", "value"), [("left", 0), ("right", 99), ("feature", 2), ("value", [1]), ("left", "x")]
+)
+def test_nodes_that_are_no_tree_are_refused_whatever_the_checksum(tmp_path, field, value):
+    stored = json.loads(VERSION_1.read_text())
+    stored["model"]["nodes"][field][0] = value
+    (tmp_path / "tree.json").write_text(json.dumps(stored | {"sha256": _digest(stored["model"])}))
+    with pytest.raises(ValueError, match="damaged"):
+        rse.load_json(tmp_path / "tree.json")

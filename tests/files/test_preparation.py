@@ -1,0 +1,100 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from rse.files import preparation
+
+N = 40
+ROWS = np.arange(N)
+
+
+@pytest.fixture
+def prepare(tmp_path):
+    def prepare(columns, target="class", **options):
+        table = pd.DataFrame({"x": ROWS % 7, "class": np.where(ROWS % 2, "a", "b")} | columns)
+        table.to_csv(tmp_path / "t.csv", index=False)
+        return preparation.prepare(tmp_path / "t.csv", target, **options)
+
+    return prepare
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "use"),
+    [
+        ("name", [f"person {i}" for i in ROWS], "left out: an identifier"),
+        ("name", [f"person {max(i, 2)}" for i in ROWS], "left out: an identifier"),
+        ("row", ROWS[::-1] + 1000, "left out: an identifier"),
+        ("PatientID", ROWS**3, "left out: an identifier"),
+        ("order_id", ROWS**3, "left out: an identifier"),
+        ("seen", [f"2024-01-{i % 5 + 1:02} 10:00" for i in ROWS], "left out: dates or times"),
+        ("seen", [f"{i % 5 + 1}.2.2024" for i in ROWS], "left out: dates or times"),
+        ("seen", [f"{i % 5 + 1} Mar 2024" for i in ROWS], "left out: dates or times"),
+        ("site", "north", "left out: one value"),
+        ("notes", "", "left out: empty"),
+        ("paid", ROWS**3, "used"),
+        ("weight", ROWS + 0.5, "used"),
+        ("shop_id", ROWS % 4, "used"),
+        ("town", [f"town {i // 2}" for i in ROWS], "used"),
+        ("ticked", np.where(ROWS % 3, "yes", ""), "used"),
+    ],
+)
+def test_each_column_is_used_or_left_out_with_a_reason(prepare, name, values, use):
+    data = prepare({name: values})
+    assert data.columns.use[name] == use
+    assert (name in data.X) == (use == "used")
+
+
+def test_the_user_overrules_each_choice(prepare):
+    columns = {"row": ROWS, "code": ROWS % 3, "messy": [*ROWS[1:], "lost"]}
+    data = prepare(columns, keep=["ROW"], categorical=["Code"], drop=["messy"])
+    assert data.X.dtypes.astype(str).to_dict() == {"x": "int64", "row": "int64", "code": "str"}
+    assert data.columns.use["messy"] == "left out: as asked"
+
+
+def test_kinds_and_gaps_are_reported(prepare):
+    data = prepare({"pain": ["None", "NA"] * 20, "dose": ["?", "NA", 1.5, 2] * 10})
+    assert data.columns.loc[["pain", "dose"], ["kind", "distinct", "gaps"]].values.tolist() == [
+        ["categorical", 2, 0],
+        ["numerical", 2, 20],
+    ]
+
+
+@pytest.mark.parametrize(("cells", "classes"), [(["None", "NA"], {"None", "NA"}), ([1, 5], {1, 5})])
+def test_rows_without_a_class_are_left_out_and_counted(prepare, cells, classes):
+    data = prepare({"class": ["", *cells * 19, " "]}, target="CLASS")
+    assert data.unlabelled == [0, N - 1]
+    assert data.X.x.tolist() == (ROWS % 7)[1:-1].tolist()
+    assert set(map(repr, data.y.tolist())) == set(map(repr, classes))
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "message"),
+    [
+        ({}, {"target": "clas"}, "did you mean 'class'"),
+        ({}, {"drop": ["z"]}, "no column 'z'; the columns are 'x', 'class'"),
+        ({}, {"drop": ["class"]}, "cannot also be dropped"),
+        ({}, {"drop": ["x"]}, "no column is left"),
+        ({"class": "a"}, {}, "only the class 'a'"),
+        ({"class": "", "z": ROWS}, {}, "has no values"),
+        ({"class": ROWS / 3}, {}, "looks continuous"),
+        ({"class": ROWS * 1000}, {}, "looks continuous"),
+        ({"class": [f"c{i}" for i in ROWS]}, {}, "40 classes in 40 rows"),
+        ({"class": ["a", "b", "", "", ""] * 8}, {}, "only 16 rows"),
+        ({"x": [np.inf, 1] * 20}, {}, "'x' holds infinity"),
+    ],
+)
+def test_a_table_that_cannot_be_analysed_is_refused(prepare, columns, options, message):
+    with pytest.raises(ValueError, match=message):
+        prepare(columns, **options)
+
+
+def test_the_remedies_in_the_refusals_work(prepare):
+    assert set(prepare({"class": ROWS % 2 / 2}, categorical=["class"]).y) == {"0.0", "0.5"}
+    assert prepare({"x": [np.inf, 1] * 20}, na_values=["inf"]).X.x.isna().sum() == 20
+
+
+@pytest.mark.parametrize("limit", ["MAX_MEGABYTES", "MAX_CELLS"])
+def test_a_table_over_a_limit_is_refused(prepare, monkeypatch, limit):
+    monkeypatch.setattr(preparation, limit, 0)
+    with pytest.raises(ValueError, match="over the limit of 0"):
+        prepare({})

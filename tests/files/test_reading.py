@@ -1,0 +1,205 @@
+import csv
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pandas.testing import assert_frame_equal
+
+from rse import RSETreeClassifier, read_table
+from rse.files.reading import find_columns
+
+CLEAN = "age,city,dose,class\n31,Zürich,1.5,yes\n40,None,,no\n-2,NA,1234.25,yes\n"
+EXPECTED = pd.DataFrame(
+    {
+        "age": [31, 40, -2],
+        "city": ["Zürich", "None", "NA"],
+        "dose": [1.5, np.nan, 1234.25],
+        "class": ["yes", "no", "yes"],
+    }
+)
+SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="t.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(tmp_path / name, **options)
+
+    return read
+
+
+SAVED = {
+    "clean": CLEAN,
+    "decimal commas": SEMICOLONS,
+    "semicolons and points": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "tabs and decimal commas": SEMICOLONS.replace(";", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "spaces after": CLEAN.replace(",", ", "),
+    "spaces around": CLEAN.replace(",", " , "),
+    "aligned": CLEAN.replace(",,", ",?,").replace(",", "   "),
+    "BOM": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,,\n"),
+    "title": "Trial results, 2024\n\n" + CLEAN,
+    "padded title": "Trial results;;;\nExported;today;;\n" + SEMICOLONS,
+    "Excel's hint": "sep=;\n" + SEMICOLONS,
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "repeated header": CLEAN.replace("40,", "age,city,dose,class\n40,"),
+    "thousands": CLEAN.replace("1234.25", '"1,234.25"'),
+    "thousands by points": SEMICOLONS.replace("1234", "1.234"),
+    "thousands by spaces": SEMICOLONS.replace("1234", "1\u00a0234"),
+    "currency": CLEAN.replace("1.5", "$1.50").replace("1234.25", '"$1,234.25"'),
+    "percent": CLEAN.replace("1.5", "150%"),
+    "exponent and minus": CLEAN.replace("1.5", "15E-1").replace("-2", "−2"),
+    "decomposed accents": CLEAN.replace("ü", "u\u0308"),
+    **{f"gap {gap}": CLEAN.replace(",,", f",{gap},") for gap in ["?", "NA", "n/a", "None", "-"]},
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_every_way_of_saving_gives_the_same_table(read, way):
+    table = read(SAVED[way])
+    assert_frame_equal(table, EXPECTED)
+    assert_frame_equal(read(SAVED[way], **table.attrs["options"]), EXPECTED)
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_a_workbook_with_a_title_and_a_margin(tmp_path, decimal):
+    with pd.ExcelWriter(tmp_path / "t.XLSX", engine="openpyxl") as book:
+        EXPECTED.to_excel(book, index=False, startrow=2, startcol=1)
+        book.sheets["Sheet1"]["A1"] = "Trial results"
+    assert_frame_equal(read_table(tmp_path / "t.XLSX", decimal=decimal), EXPECTED)
+
+
+def test_a_choice_of_sheets_is_the_users(tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        EXPECTED[:1].to_excel(book, sheet_name="old", index=False)
+        EXPECTED.to_excel(book, sheet_name="new", index=False)
+    for sheet in (None, "newer"):
+        with pytest.raises(ValueError, match="set sheet to one of 'old', 'new'"):
+            read_table(tmp_path / "t.xlsx", sheet=sheet)
+    assert_frame_equal(read_table(tmp_path / "t.xlsx", sheet="new"), EXPECTED)
+
+
+MANY = "x,y\n" + "".join(f"{i},a\n" for i in range(12))
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "options", "first_column"),
+    [
+        ("x;y\n1,234;a\n", "'1,234'.*set decimal", {"decimal": ","}, [1.234]),
+        ("x;y\n1.234;a\n", "'1.234'.*set decimal", {"decimal": ","}, [1234]),
+        ('x,y\n"1,234",a\n', "'1,234'.*set decimal", {"decimal": "."}, [1234]),
+        ("x;y\n1.5;2,5\n", "both.*set decimal", {"categorical": "y"}, [1.5]),
+        ("x,y\né,a\n".encode("cp1252"), "set encoding", {"encoding": "cp1252"}, ["é"]),
+        ("x\ty\né\ta\n".encode("utf-16"), "set encoding", {"encoding": "utf-16"}, ["é"]),
+        ("x,y\nb,a\n".encode("utf-16-le"), "set encoding", {"encoding": "utf-16-le"}, ["b"]),
+        ("1,a\n2,b\n", "line 1 looks like data.*header", {"header": None}, [1, 2]),
+        ("u,a\nu,b\nv,a\n", "line 1 looks like data", {"header": "none"}, ["u", "u", "v"]),
+        ("Sales\n2019,2020\n5,6\n", "line 2 looks like data.*else to 1", {"header": 1}, [5]),
+        ("x\ty\n1\ta\n2\t\tb\n", "line 3 has 3 cells.*set sep", {"sep": "space"}, [1, 2]),
+        (MANY + "lost,a\n", "line 14 has 'lost'.*na_values", {"na_values": "lost"}, range(12)),
+    ],
+)
+def test_an_ambiguity_names_the_option_that_settles_it(
+    read, content, message, options, first_column
+):
+    with pytest.raises(ValueError, match=message):
+        read(content)
+    assert read(content, **options).iloc[:, 0].dropna().tolist() == list(first_column)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("", {}, "t.csv: it is empty"),
+        ("\n,,\n", {}, "it is empty"),
+        ("x,y\n", {}, "no rows below its header"),
+        ("x,x\n1,2\n", {}, "two columns are named 'x'"),
+        ('x,y\n1,"a\n2,b\n', {}, "line 2 is not valid CSV"),
+        ('x,y\n1,"a\nb"\n2,b\n3\n', {}, "line 5 has 1 cells"),
+        (CLEAN, {"name": "t.xlsx"}, "not a readable xlsx"),
+        (CLEAN, {"decimal": ","}, "line 2 has '1.5'.*check decimal"),
+        (CLEAN, {"decimal": "x"}, "decimal must be"),
+        (CLEAN, {"sep": "ab"}, "sep must be"),
+        (CLEAN, {"header": -1}, "header must be"),
+        (CLEAN, {"encoding": "klingon"}, "unknown encoding"),
+    ],
+)
+def test_what_cannot_be_read_is_refused(read, content, options, message):
+    with pytest.raises(ValueError, match=message):
+        read(content, **options)
+
+
+def test_levels_stay_levels(read):
+    table = read("doors,pain,zip\n2,None,01\n3,NA,1\n5more,None,\n", categorical=["ZIP"])
+    assert table.fillna("gap").to_dict("list") == {
+        "doors": ["2", "3", "5more"],
+        "pain": ["None", "NA", "None"],
+        "zip": ["01", "1", "gap"],
+    }
+
+
+def test_na_values_apply_to_text_and_to_numbers(read):
+    table = read("x,y\n-999.0,?\n1,a\n", na_values=[-999, "?"])
+    assert table.isna().to_numpy().tolist() == [[True, True], [False, False]]
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(st.floats(allow_nan=False), min_size=1, max_size=5),
+    st.text("ab,;\t|\"'\n=<é ", max_size=8),
+    st.sampled_from([(",", "."), (";", ","), ("\t", ".")]),
+)
+def test_numbers_and_text_come_back_exactly(tmp_path_factory, numbers, text, marks):
+    table = pd.DataFrame({"x": [0.5, *numbers], "text": f"[{text}]"})
+    path = tmp_path_factory.getbasetemp() / "exact.csv"
+    table.to_csv(path, sep=marks[0], decimal=marks[1], index=False, quoting=csv.QUOTE_MINIMAL)
+    assert_frame_equal(read_table(path), table, check_exact=True)
+
+
+def test_names_match_in_any_case_and_near_ones_are_suggested():
+    columns = ["Diagnosis", "ab", "AB", "blood  type"]
+    assert find_columns([" DIAGNOSIS", "AB", "Blood Type"], columns) == [
+        columns[i] for i in (0, 2, 3)
+    ]
+    with pytest.raises(ValueError, match="did you mean 'Diagnosis'"):
+        find_columns("diagnoses", columns)
+    with pytest.raises(ValueError, match="did you mean 'ab', 'AB'"):
+        find_columns("Ab", columns)
+
+
+def test_a_small_new_file_is_read_as_the_first_was(read):
+    first = read(
+        "doors;code;dose;class\n2;1;1,5;a\n5more;1;1,5;b\n2;2;1,5;c\n2;1;2000,5;d\n2;1;;e\n",
+        categorical="code",
+    )
+    tree = RSETreeClassifier().fit(first.drop(columns="class"), first["class"])
+    options = first.attrs["options"] | {"like": tree}
+    for row, label in {"1,234;1;2": "a", "1,5;2,0;2": "c", "2.000;1;2": "d", "?;1;2": "e"}.items():
+        assert tree.predict(read(f"dose;code;doors;new\n{row};x\n", **options)).tolist() == [label]
+    with pytest.raises(ValueError, match="lacks columns that the model needs: 'doors'"):
+        read("dose;code\n1;1\n", **options)
+    with pytest.raises(ValueError, match="line 2 has 'high' in the numerical column 'dose'"):
+        read("dose;code;doors\nhigh;1;2\n", **options)
+
+
+def test_like_takes_a_model_whose_levels_are_not_text(read):
+    X = pd.DataFrame({"code": pd.Categorical([1, 2, 1]), "flag": [True, True, False]})
+    tree = RSETreeClassifier().fit(X, list("abc"))
+    rows = read("code,flag\n1.0,TRUE\n2,True\n1,false\n", like=tree)
+    assert tree.predict(rows).tolist() == list("abc")
+
+
+def test_without_a_header_a_missing_column_cannot_shift_the_others(read):
+    first = read("a,1,7\nb,2,7\n", header=None)
+    tree = RSETreeClassifier().fit(first[["column_2"]], first.column_1)
+    options = first.attrs["options"] | {"like": tree}
+    assert tree.predict(read("?,1,7\n", **options)).tolist() == ["a"]
+    with pytest.raises(ValueError, match="2 columns, not 3"):
+        read("1,7\n", **options)

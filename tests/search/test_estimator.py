@@ -1,0 +1,149 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
+
+import rse
+from rse.search import auto, optimisers
+from rse.search.sweeps import Sweeper, complete
+
+LIMITS = {"max_depth": 4, "min_samples_leaf": 3}
+
+
+@pytest.fixture(scope="module")
+def wine():
+    return rse.load_dataset("wine")
+
+
+@pytest.mark.parametrize(
+    ("method", "tried"), [("GN", 1), ("se", 1), ("te", 100), ("rse", 10_000), ("rseim", 1000)]
+)
+def test_each_method_tries_the_papers_number_and_reports_the_first_best(wine, method, tried):
+    search = rse.RSESearchCV(method, cv=3, random_state=1, **LIMITS).fit(*wine)
+    results = pd.DataFrame(search.cv_results_)
+    assert len(results) == tried
+    assert search.best_index_ == results.index[results.rank_test_score == 1][0]
+    tree = rse.RSETreeClassifier(**search.best_params_, **LIMITS)
+    folds = StratifiedKFold(3, shuffle=True, random_state=1)
+    assert search.best_score_ == pytest.approx(cross_val_score(tree, *wine, cv=folds).mean())
+    assert (search.predict_proba(wine[0]) == tree.fit(*wine).predict_proba(wine[0])).all()
+
+
+@pytest.mark.parametrize("scoring", ["balanced_accuracy", "neg_log_loss"])
+def test_equals_grid_search(wine, scoring):
+    folds = StratifiedKFold(3)
+    ours = rse.RSESearchCV("te", cv=folds, scoring=scoring, n_evaluations=5, random_state=0)
+    ours.fit(*wine)
+    grid = {"r": ours.cv_results_["param_r"]}
+    peer = GridSearchCV(rse.RSETreeClassifier(), grid, cv=folds, scoring=scoring).fit(*wine)
+    assert ours.cv_results_["mean_test_score"] == pytest.approx(peer.cv_results_["mean_test_score"])
+    assert ours.score(*wine) == pytest.approx(peer.score(*wine))
+
+
+@pytest.mark.parametrize(
+    ("name", "free"), [("iris", ["lam"]), ("scale", ["mu"]), ("ilpd", ["lam", "mu"])]
+)
+def test_a_weight_with_no_column_of_its_kind_stays_zero(name, free):
+    search = rse.RSESearchCV(cv=2, n_evaluations=70, max_depth=2, random_state=0)
+    tried = pd.DataFrame(search.fit(*rse.load_dataset(name)).cv_results_["params"])
+    assert [weight for weight in ("lam", "mu") if tried[weight].any()] == free
+    assert tried[["r", "s"]].stack().between(0, 10, inclusive="right").all()
+    assert tried[["lam", "mu"]].stack().between(0, 1).all()
+    assert search.history_.evaluations.tolist() == [40, 64, 70]
+    assert search.history_["mean"].is_monotonic_increasing
+    assert search.history_.best.iloc[-1] == search.best_score_
+
+
+@pytest.mark.parametrize(
+    ("name", "within"), [("genetic", 0.01), ("differential_evolution", 0.03), ("random", 0.2)]
+)
+def test_optimisers_spend_their_budget_and_find_a_known_peak(name, within):
+    distances = []
+
+    def fitness(points):
+        distance = np.linalg.norm(points - [0.2, 0.9, 0.5], axis=1)
+        distances.extend(distance)
+        return -distance
+
+    optimisers.OPTIMISERS[name](fitness, 3, 1000, np.random.default_rng(0))
+    assert len(distances) == 1000
+    assert min(distances) < within
+
+
+@pytest.mark.parametrize("method", ["rseim", "auto"])
+def test_the_number_of_jobs_changes_nothing(table, method):
+    X, y = table(0, 80, gaps=True)
+    one, two = (
+        rse.RSESearchCV(method, cv=3, n_evaluations=64, random_state=5, n_jobs=n).fit(X, y)
+        for n in (1, 2)
+    )
+    pd.testing.assert_frame_equal(pd.DataFrame(one.cv_results_), pd.DataFrame(two.cv_results_))
+    assert one.best_params_ == two.best_params_
+
+
+def test_groups_stay_in_one_fold():
+    groups = np.repeat(np.arange(100), 5)
+    X, y = groups[:, None], np.random.default_rng(0).integers(2, size=100)[groups]
+    search = rse.RSESearchCV("gn", cv=5, random_state=0)
+    assert search.fit(X, y).best_score_ > 0.95  # each row's twins give its label away
+    assert search.fit(X, y, groups=groups).best_score_ < 0.7
+
+
+def test_auto_keeps_noise_out_and_structure_in():
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(900, 8))
+    clean = X[:, 0] & (X[:, 1] | X[:, 2])
+    y = clean ^ (rng.random(900) < 0.1)
+    search = rse.RSESearchCV("auto", random_state=0).fit(X, y)
+    assert search.score(X, clean) > 0.99
+    assert (
+        search.best_estimator_.get_n_leaves() < rse.RSETreeClassifier().fit(X, y).get_n_leaves() / 3
+    )
+    assert search.best_params_.items() <= search.best_estimator_.get_params().items()
+
+
+@pytest.mark.parametrize("method", ["cart", "auto"])
+def test_limits_bound_a_search_for_size(wine, method):
+    search = rse.RSESearchCV(method, cv=3, max_depth=2, min_samples_leaf=7, random_state=0)
+    tried = pd.DataFrame(search.fit(*wine).cv_results_["params"])
+    assert (tried.max_depth.max(), tried.min_samples_leaf.min()) == (2, 7)
+
+
+def test_agreement_prefers_the_tree_that_has_the_whole_rule():
+    X = np.random.default_rng(0).integers(2, size=(300, 2))
+    sweeper = Sweeper(X, np.array(["no", "yes"])[X[:, 0] & X[:, 1]], [], class_weight={"no": 2})
+    stump, whole = auto.agreement(
+        complete({"max_depth": [1, 2]}), sweeper, np.random.default_rng(0)
+    )
+    assert whole == 1
+    assert stump == pytest.approx(0.75, abs=0.08)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"method": "id3"}, "rseim"),
+        ({"scoring": "acc"}, "acc"),
+        ({"cv": 1}, "n_splits"),
+        ({"optimiser": "x"}, "genetic"),
+    ],
+)
+def test_bad_options_are_named(wine, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        rse.RSESearchCV(**options).fit(*wine)
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+def test_folds_adapt_to_few_groups_and_to_rows_without_weight(wine):
+    search = rse.RSESearchCV("gn", random_state=0)
+    assert search.fit(*wine, groups=np.arange(178) % 3).n_splits_ == 3
+    X, y = wine
+    kept = np.arange(178) % 20 == 0
+    assert search.fit(X, y, 1.0 * kept).best_score_ == search.fit(X[kept], y[kept]).best_score_
+
+
+def test_a_failed_refit_keeps_the_last_model(wine):
+    search = rse.RSESearchCV("gn", cv=2).fit(*wine)
+    with pytest.raises(ValueError, match="two rows"):
+        search.fit([[0], [1]], ["a", "b"])
+    assert search.classes_.tolist() == [1, 2, 3]
