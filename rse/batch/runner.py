@@ -151,6 +151,7 @@ def refresh(sources: list[Path]) -> None:
     def run(source: Path) -> None:
         with tempfile.TemporaryDirectory() as staging:
             notebook = execute(source, {}, Path(staging))
+        notebook.metadata["rse"] = {"defaults": catalogue.defaults(source)}
         nbformat.write(notebook, source)
         for data in (o.get("data", {}) for c in notebook.cells for o in c.get("outputs", [])):
             if data.get("text/plain", "").startswith(f"<{_IN_README}:"):

@@ -11,6 +11,7 @@ import nbformat
 from nbconvert import HTMLExporter
 
 from rse.batch import catalogue
+from rse.publish.parameters import note, spell
 
 _STYLE = """<style>
 body.jp-Notebook { max-width: 1120px; margin: 0 auto !important; }
@@ -21,19 +22,8 @@ body.jp-Notebook { max-width: 1120px; margin: 0 auto !important; }
 </style>"""
 
 
-def spell(value: Any) -> str:
-    """A parameter's value as it is typed after -p."""
-    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
-
-
 def banner(changed: dict[str, Any]) -> nbformat.NotebookNode:
-    values = "; ".join(f"{name} = {spell(value)}" for name, value in changed.items())
-    # As character references, a user's punctuation cannot be read as Markdown or HTML.
-    values = re.sub(r"[^\w =,;.-]|_", lambda match: f"&#{ord(match[0])};", values)
-    return nbformat.v4.new_markdown_cell(
-        f"> **Run with other parameters:** {values}. Tables, figures and computed sentences "
-        "come from this run. The prose describes the defaults."
-    )
+    return nbformat.v4.new_markdown_cell(note(changed))
 
 
 def title(notebook: nbformat.NotebookNode) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import html
 import io
 from base64 import b64encode
+from collections.abc import Iterable
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -12,28 +13,42 @@ from IPython.display import display
 from matplotlib.figure import Figure
 
 from rse.plots.style import use_style
-from rse.publish import tables
+from rse.publish import parameters, tables
+
+#: Dots per inch. Stored notebooks stay small, and saved figures are sharp.
+_SHOWN, _SAVED = 110, 160
 
 
 class Show:
-    """Show figures, tables and sentences. With a folder, also save them there by name."""
+    """Show figures, tables and sentences. With a folder, also save them there by name.
+
+    A caption is one sentence. It goes into the output's metadata, where the pages find it.
+    """
 
     def __init__(self, folder: str = "") -> None:
         self.folder = Path(folder) if folder else None
         use_style()
+        if changed := parameters.edited():
+            display({"text/markdown": parameters.note(changed)}, raw=True)
 
-    def figure(self, figure: Figure, name: str, *data: pd.DataFrame | pd.Series) -> None:
+    def figure(
+        self, figure: Figure, name: str, *data: pd.DataFrame | pd.Series, caption: str = ""
+    ) -> None:
         """Show a figure that was drawn from `data`.
 
         nbval ignores pictures, so the output's text holds a checksum of all the numbers.
         """
-        png = io.BytesIO()
-        figure.savefig(png, format="png", dpi=110, bbox_inches="tight")
-        if self.folder:
-            figure.set_layout_engine("none")  # the first save has laid it out
-            figure.savefig(self.path(f"figures/{name}.png"), dpi=160, bbox_inches="tight")
-            pdf = self.path(f"figures/{name}.pdf")
-            figure.savefig(pdf, bbox_inches="tight", metadata={"CreationDate": None})
+        png, dpi = io.BytesIO(), _SAVED if self.folder else _SHOWN
+        figure.set_dpi(dpi)
+        figure.draw_without_rendering()
+        box = figure.get_tightbbox().padded(0.1)
+        with plt.rc_context({"figure.constrained_layout.use": False}):
+            figure.set_layout_engine(None)  # or each save would lay it out again
+            figure.savefig(png, format="png", dpi=dpi, bbox_inches=box)
+            if self.folder:
+                self.path(f"figures/{name}.png").write_bytes(png.getvalue())
+                pdf = self.path(f"figures/{name}.pdf")
+                figure.savefig(pdf, bbox_inches=box, metadata={"CreationDate": None})
         plt.close(figure)
         numbers = "".join(
             tables.formatted(pd.DataFrame(part), 6).to_csv(lineterminator="\n") for part in data
@@ -43,27 +58,52 @@ class Show:
             "image/png": b64encode(png.getvalue()).decode(),
             "text/plain": f"<{name}: {checksum}>",
         }
-        display(output, raw=True, metadata={"image/png": {"alt": name.replace("_", " ")}})
+        image = {"alt": caption or name.replace("_", " "), "width": int(box.width * _SHOWN)}
+        about = {"kind": "figure", "name": name, "caption": caption}
+        display(output, raw=True, metadata={"image/png": image, "rse": about})
 
-    def table(self, table: pd.DataFrame | pd.Series, name: str = "", digits: int = 3) -> None:
-        """Show every row and column. A table with a name is saved as CSV and LaTeX."""
+    def table(
+        self,
+        table: pd.DataFrame | pd.Series,
+        name: str = "",
+        digits: int = 3,
+        *,
+        caption: str = "",
+        best: tables.Best = None,
+        links: str = "",
+    ) -> None:
+        """Show every row and column. A table with a name is saved as CSV and LaTeX.
+
+        `best`, "max" or "min", sets each row's best in bold. `links` is a column that names
+        notebooks.
+        """
         table = pd.DataFrame(table)
         if self.folder and name:
             self.path(f"tables/{name}.csv").write_text(tables.to_csv(table), encoding="utf-8")
             self.path(f"tables/{name}.tex").write_text(tables.to_latex(table, digits), "utf-8")
         output = {
             "text/plain": tables.to_text(table, digits),
-            "text/html": tables.to_html(table, digits),
+            "text/html": tables.to_html(table, digits, best, links),
         }
-        display(output, raw=True)
+        about = {"kind": "table", "name": name, "caption": caption}
+        display(output, raw=True, metadata={"rse": about})
 
     def text(self, sentence: str) -> None:
         """Show a sentence that holds computed numbers or a user's names, as plain text."""
-        paragraph = f'<p class="tex2jax_ignore mathjax_ignore">{html.escape(sentence)}</p>'
-        display({"text/plain": sentence, "text/html": paragraph}, raw=True)
+        display(_paragraph(sentence), raw=True)
+
+    def findings(self, sentences: Iterable[str]) -> None:
+        """Show the sentences that the index page opens with."""
+        for sentence in sentences:
+            display(_paragraph(sentence), raw=True, metadata={"rse": {"kind": "finding"}})
 
     def path(self, name: str) -> Path:
         """Where to save a file, under the folder or else the working directory."""
         path = (self.folder or Path()) / name
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
+
+
+def _paragraph(sentence: str) -> dict[str, str]:
+    paragraph = f'<p class="tex2jax_ignore mathjax_ignore">{html.escape(sentence)}</p>'
+    return {"text/plain": sentence, "text/html": paragraph}

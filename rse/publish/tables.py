@@ -1,9 +1,15 @@
 """Write a table as CSV, LaTeX or HTML. In each, a user's text stays text."""
 
+import html
 import re
-from typing import Any
+from collections.abc import Callable
+from itertools import groupby
+from typing import Literal
 
+import numpy as np
 import pandas as pd
+
+Best = Literal["max", "min"] | None
 
 _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -28,12 +34,13 @@ _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
 }
 # A spreadsheet runs a cell that starts like this, unless it is a plain number.
 _FORMULA = re.compile(r"(?![+-][\d.]+(e[+-]?\d+)?$)\s*[=+\-@]|\t")
+_NOTEBOOK = re.compile(r"\b(\d\d)_(\w+)(#[\w:.-]*\w)?", re.ASCII)
 
 
-def _each_text(table: pd.DataFrame, change: Any) -> pd.DataFrame:
+def _each_text(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
     """Apply `change` to every piece of text: cells, labels and the names of the axes."""
 
-    def edit(value: Any) -> Any:
+    def edit(value: object) -> object:
         return change(value) if isinstance(value, str) else value
 
     table = table.astype(object).map(edit).rename(index=edit, columns=edit)
@@ -60,7 +67,7 @@ def to_csv(table: pd.DataFrame) -> str:
 def formatted(table: pd.DataFrame, digits: int) -> pd.DataFrame:
     """Every cell as text. Rounding twice keeps a last-bit error from changing a digit."""
 
-    def cell(value: Any) -> str:
+    def cell(value: object) -> str:
         if pd.api.types.is_scalar(value) and pd.isna(value):
             return ""
         return f"{round(value, 12):z.{digits}f}" if isinstance(value, float) else str(value)
@@ -68,22 +75,83 @@ def formatted(table: pd.DataFrame, digits: int) -> pd.DataFrame:
     return table.astype(object).map(cell)
 
 
+def _winners(table: pd.DataFrame, digits: int, best: Best) -> np.ndarray:
+    """Marks each row's best fractions, as they are printed, within each group of columns."""
+    if best not in ("max", "min", None):
+        raise ValueError(f"best must be 'max', 'min' or None, not {best!r}")
+    marks = np.zeros(table.shape, dtype=bool)
+    groups = [name[:-1] if table.columns.nlevels > 1 else () for name in table.columns]
+    for group in set(groups) if best else ():
+        rivals = [i for i, t in enumerate(table.dtypes) if t.kind == "f" and groups[i] == group]
+        if len(rivals) > 1:
+            values = formatted(table.iloc[:, rivals], digits).replace("", "nan").astype(float)
+            marks[:, rivals] = values.eq(values.agg(best, axis=1), axis=0)
+    return marks
+
+
+def _grid(table: pd.DataFrame, digits: int) -> tuple[list[list[tuple[str, int]]], list[list[str]]]:
+    """The header rows, as (text, columns spanned), and the other rows with their labels."""
+    levels = table.index.nlevels * _has_index(table)
+    names = [name if table.columns.nlevels > 1 else (name,) for name in table.columns]
+    head = []
+    for depth in range(1, table.columns.nlevels):
+        runs = groupby(name[:depth] for name in names)
+        head.append([("", 1)] * levels + [(str(key[-1]), len(list(run))) for key, run in runs])
+    corner = ["" if name is None else name for name in table.index.names[:levels]]
+    head.append([(str(text), 1) for text in [*corner, *(name[-1] for name in names)]])
+    labels = [label if levels > 1 else (label,) for label in table.index]
+    body = []
+    for i, cells in enumerate(formatted(table, digits).to_numpy()):
+        same = [i > 0 and labels[i][:n] == labels[i - 1][:n] for n in range(1, levels)] + [False]
+        body.append(["" if same[n] else str(labels[i][n]) for n in range(levels)] + list(cells))
+    return head, body
+
+
+def _alignment(table: pd.DataFrame, digits: int) -> str:
+    """Labels and words go to the left, and numbers to the right."""
+    words = formatted(table, digits).map(lambda text: bool(re.search(r"[^\W\d]{2}", text)))
+    columns = "".join("l" if wordy else "r" for wordy in words.sum() > len(table) / 2)
+    return "l" * table.index.nlevels * _has_index(table) + columns
+
+
 def to_latex(table: pd.DataFrame, digits: int = 3) -> str:
     """A tabular for the booktabs package."""
     safe = _each_text(formatted(table, digits), lambda text: text.translate(str.maketrans(_LATEX)))
-    shown = _has_index(table)
-    alignment = "l" * table.index.nlevels * shown + "r" * table.shape[1]
     return safe.to_latex(
-        index=shown, column_format=alignment, multirow=False, multicolumn_format="c"
+        index=_has_index(table),
+        column_format=_alignment(table, digits),
+        multirow=False,
+        multicolumn_format="c",
     )
 
 
-def to_html(table: pd.DataFrame, digits: int = 3) -> str:
-    classes = "tex2jax_ignore mathjax_ignore"  # or "$" in a cell would start a formula
-    page = formatted(table, digits).to_html(index=_has_index(table), classes=classes, border=0)
-    if table.select_dtypes("number").empty:  # sentences read badly when set to the right
-        page = re.sub("<(t[dh])>", r'<\1 style="text-align: left">', page)
-    return page
+def to_html(table: pd.DataFrame, digits: int = 3, best: Best = None, links: str = "") -> str:
+    """In the column `links`, a notebook's name, such as 06_ablation, links to that notebook."""
+    head, body = _grid(table, digits)
+    sides = [{"l": "left", "r": "right"}[side] for side in _alignment(table, digits)]
+    levels, winners = len(sides) - table.shape[1], _winners(table, digits, best)
+    linked = levels + table.columns.get_loc(links) if links else None
+
+    def group(text: str, span: int) -> str:
+        rule = "; border-bottom: 1px solid" * bool(text)
+        return f'<th colspan="{span}" style="text-align: center{rule}">{html.escape(text)}</th>'
+
+    def cell(text: str, column: int, row: int | None = None) -> str:
+        tag, text = "th" if row is None or column < levels else "td", html.escape(text)
+        if tag == "td" and column == linked:
+            text = _NOTEBOOK.sub(r'<a href="\1_\2.ipynb\3">\1</a>', text)
+        if tag == "td" and winners[row, column - levels]:
+            text = f"<b>{text}</b>"
+        return f'<{tag} style="text-align: {sides[column]}">{text}</{tag}>'
+
+    def section(tag: str, rows: list[list[str]]) -> str:
+        return f"<{tag}>\n" + "".join(f"<tr>{''.join(row)}</tr>\n" for row in rows) + f"</{tag}>"
+
+    top = [[group(*heading) for heading in row] for row in head[:-1]]
+    top.append([cell(text, j) for j, (text, _) in enumerate(head[-1])])
+    rest = [[cell(text, j, i) for j, text in enumerate(row)] for i, row in enumerate(body)]
+    classes = "dataframe tex2jax_ignore mathjax_ignore"  # or "$" in a cell would start a formula
+    return f'<table class="{classes}">{section("thead", top)}{section("tbody", rest)}</table>'
 
 
 def to_text(table: pd.DataFrame, digits: int = 3) -> str:

@@ -1,0 +1,47 @@
+"""A progress bar with the time left, wherever a person is waiting."""
+
+import io
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from tqdm import tqdm
+
+T = TypeVar("T")
+#: Set in the kernels of a batch run, which relays their bars to the terminal.
+RELAYED = "RSE_RELAY_PROGRESS"
+_LAYOUT = "{desc} |{bar:16}| {n_fmt}/{total_fmt}, {remaining} left"
+
+
+class _Output(io.TextIOBase):
+    """One output of a cell, which each write replaces."""
+
+    encoding = "utf-8"
+
+    def __init__(self) -> None:
+        from IPython.display import display
+
+        self.handle = display({"text/plain": ""}, raw=True, display_id=True)
+
+    def write(self, text: str) -> int:
+        self.handle.update({"text/plain": text.strip()} if text.strip() else {}, raw=True)
+        return len(text)
+
+
+def progress(results: Iterable[T], total: int, label: str = "") -> Iterator[T]:
+    """Yield `results` as they come, and show how many of `total` are done."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if kernel := getattr(shell, "kernel", None):
+        # A front end offers to answer input(). nbval and papermill do not.
+        attended = kernel.get_parent().get("content", {}).get("allow_stdin")
+        file = _Output() if attended and total else sys.stderr
+        shown = attended or RELAYED in os.environ
+    else:
+        file, shown = sys.stderr, sys.stderr.isatty()
+    if shown and total:
+        # Calls differ much in length, so the mean of all predicts better than the last few.
+        results = tqdm(
+            results, label, total, False, file, smoothing=0, miniters=1, bar_format=_LAYOUT
+        )
+    yield from results

@@ -1,0 +1,40 @@
+"""Tell the reader when a notebook ran with other parameters than its prose describes."""
+
+import json
+import re
+from pathlib import Path
+
+from IPython import get_ipython
+
+
+def spell(value: object) -> str:
+    """A parameter's value as it is typed after -p."""
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def note(changed: dict[str, object]) -> str:
+    """The note, in Markdown."""
+    values = "; ".join(f"{name} = {spell(value)}" for name, value in changed.items())
+    # As character references, a user's punctuation cannot be read as Markdown or HTML.
+    values = re.sub(r"[^\w =,;.-]|_", lambda match: f"&#{ord(match[0])};", values)
+    return (
+        f"> **Run with other parameters:** {values}. Tables, figures and computed sentences "
+        "come from this run. The prose describes the defaults."
+    )
+
+
+def edited() -> dict[str, object]:
+    """The parameters that were changed in the notebook that JupyterLab is running, if any.
+
+    Saving overwrites the parameters cell, so `rse refresh` keeps the defaults in the metadata.
+    """
+    names = getattr(get_ipython(), "user_ns", {})
+    path = Path(names.get("__session__", ""))
+    if path.suffix != ".ipynb" or not path.is_file():
+        return {}
+    defaults = json.loads(path.read_bytes())["metadata"].get("rse", {}).get("defaults", {})
+    return {
+        name: names[name]
+        for name, default in defaults.items()
+        if name not in ("out", "n_jobs") and spell(names.get(name, default)) != spell(default)
+    }
