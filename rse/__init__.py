@@ -16,6 +16,7 @@ _EXPORTS = {
     "growth": ["grow"],
     "tree": ["RSETreeClassifier"],
     "search.sweeps": ["sweep"],
+    "search.methods": ["Method"],
     "search.estimator": ["RSESearchCV"],
     "forest.bagging": ["RSEForestClassifier"],
     "export.rules": ["export_text", "export_rules"],

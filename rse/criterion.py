@@ -3,14 +3,16 @@
 `rse.compiled` chooses the same splits much faster, and tests hold the two equal.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from rse.encoding import Sample
+from rse.encoding import Features, Sample
 from rse.entropy import renyi, rs_entropy, shannon
 from rse.splits import Candidates, Split, Subset, describe
 
@@ -20,7 +22,7 @@ SATURATED = 5.0
 MAX_GROWTH = 50.0
 
 
-def check_setting(r: Any, s: Any, lam: Any, mu: Any) -> None:
+def check_setting(r: ArrayLike, s: ArrayLike, lam: ArrayLike, mu: ArrayLike) -> None:
     """Refuse numbers, or arrays of them, for which the criterion is not defined."""
     for name, value in {"r": r, "s": s, "lam": lam, "mu": mu}.items():
         array = np.asarray(value)
@@ -33,7 +35,7 @@ def check_setting(r: Any, s: Any, lam: Any, mu: Any) -> None:
             raise ValueError(f"{name} must not be negative, but is {low:g}")
         if max(-low, high) > 1e100:
             raise ValueError(f"{name} must be at most 1e100 in size, or the score overflows")
-    if np.max((1 - r) * s) > MAX_GROWTH:
+    if np.max(np.subtract(1, r) * s) > MAX_GROWTH:
         raise ValueError(f"(1 - r) * s must be at most {MAX_GROWTH:g}, or the entropy overflows")
 
 
@@ -42,6 +44,35 @@ def check_scale(penalty_scale: str | None, sample: Sample | None = None) -> None
         raise ValueError(f"penalty_scale must be 'minmax' or None, not {penalty_scale!r}")
     if penalty_scale is None and sample is not None and (np.abs(sample.X) > 1e100).any():
         raise ValueError("X has values beyond 1e100, whose raw variance could overflow")
+
+
+def own_parameters(function: Callable | str | None, n_data: int) -> dict[str, object]:
+    """The named parameters of a user's function, after its data, with their defaults."""
+    try:
+        listed = list(inspect.signature(function).parameters.values()) if callable(function) else []
+    except ValueError:  # some built-in functions have no signature
+        return {}
+    named = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
+    return {p.name: p.default for p in listed[n_data:] if p.kind in named}
+
+
+def name_of(function: Callable) -> str:
+    return getattr(getattr(function, "func", function), "__name__", repr(function))
+
+
+def _call(function: Callable, role: str, **data: np.ndarray) -> float:
+    """A user's function, with an error that says what it failed on."""
+    try:
+        if np.isfinite(value := np.asarray(function(*data.values()), dtype=float).item()):
+            return value
+        raise ArithmeticError(f"it gave {value}")
+    except Exception as error:
+        given = {name: array[:20].tolist() for name, array in data.items()}
+        given |= getattr(function, "keywords", {})
+        raise ValueError(
+            f"the {role} {name_of(function)} must return one finite number, but failed on "
+            f"{', '.join(f'{name} = {value}' for name, value in given.items())}: {error}"
+        ) from error
 
 
 def weighted_mean(f: Callable[[np.ndarray], np.ndarray], candidates: Candidates) -> np.ndarray:
@@ -73,7 +104,8 @@ def _sum_of_squares(x: np.ndarray, weight: np.ndarray, unit: float) -> np.ndarra
 class TwoTerm:
     """The criterion at one setting. Calling it on a node chooses that node's split.
 
-    `entropy` replaces the RS-entropy by any function of one vector of counts.
+    `entropy` replaces the RS-entropy by any function of one vector of counts, and
+    `second_term` the penalty by any function of a child's column, classes and weights.
     """
 
     r: float = 2.0
@@ -82,7 +114,8 @@ class TwoTerm:
     mu: float = 0.0
     penalty_scale: str | None = "minmax"
     numeric_penalty: str = "variance"
-    entropy: Callable[[np.ndarray], float] | None = None
+    entropy: Callable[..., float] | None = None
+    second_term: Callable[..., float] | None = None
 
     def __post_init__(self) -> None:
         check_setting(self.r, self.s, self.lam, self.mu)
@@ -92,6 +125,37 @@ class TwoTerm:
                 f"numeric_penalty must be 'variance' or 'entropy', not {self.numeric_penalty!r}"
             )
 
+    def using(
+        self, criterion: Callable | str, penalty: Callable | None, params: Mapping | None
+    ) -> "TwoTerm":
+        """This setting with a user's functions, each given those of `params` that it names.
+
+        A parameter named r, s, lam or mu that has no other value takes this setting's.
+        """
+        entropy = criterion if callable(criterion) else None
+        of_entropy, of_penalty = own_parameters(entropy, 1), own_parameters(penalty, 3)
+        named, values = of_entropy | of_penalty, dict(params or {})
+        if unknown := [name for name in values if name not in named]:
+            raise ValueError(f"criterion_params has {unknown}; the functions take {list(named)}")
+        for name, default in named.items():
+            if name not in values and default is inspect.Parameter.empty:
+                if name not in ("r", "s", "lam", "mu"):
+                    raise ValueError(f"the parameter {name!r} needs a value in criterion_params")
+                values[name] = getattr(self, name)
+        for name in ("lam", "mu") if penalty else ():
+            if getattr(self, name) and name not in of_penalty:
+                raise ValueError(
+                    f"{name} weighs the paper's second term, which penalty replaces; leave it at "
+                    f"0, or give {name_of(penalty)} a parameter of that name"
+                )
+
+        def bound(function: Callable | None, own: Mapping) -> Callable | None:
+            return function and partial(function, **{n: v for n, v in values.items() if n in own})
+
+        return replace(
+            self, entropy=bound(entropy, of_entropy), second_term=bound(penalty, of_penalty)
+        )
+
     def __call__(self, node: Subset) -> Split | None:
         return node.best(lambda c: weighted_mean(self.ranked, c) + self.split_penalty(node, c))
 
@@ -99,12 +163,8 @@ class TwoTerm:
         """E(Y | D) for each row of counts."""
         if self.entropy is None:
             return rs_entropy(counts, self.r, self.s)
-        values = np.array([self.entropy(c) if c.any() else 0.0 for c in counts], dtype=float)
-        if values.shape != (len(counts),) or not np.isfinite(values).all():
-            raise ValueError(
-                "criterion must return one finite number for any class counts, zeros included"
-            )
-        return values
+        entropy = partial(_call, self.entropy, "criterion")
+        return np.array([entropy(counts=c.copy()) if c.any() else 0.0 for c in counts])
 
     def ranked(self, counts: np.ndarray) -> np.ndarray:
         """The impurity, less its additive constant where that would hide the ranking."""
@@ -116,7 +176,8 @@ class TwoTerm:
     def split_penalty(self, node: Subset, candidates: Candidates) -> np.ndarray:
         """The second term of each candidate: its children's penalties, weighted by size."""
         sample, rows, feature = node.sample, node.rows, candidates.splits[0].feature
-        if (self.lam if sample.columns.levels[feature] is None else self.mu) == 0:
+        coefficient = self.lam if sample.columns.levels[feature] is None else self.mu
+        if coefficient == 0 and self.second_term is None:
             return np.zeros(len(candidates.splits))
         left, right = np.hstack(
             [
@@ -131,6 +192,10 @@ class TwoTerm:
         self, sample: Sample, rows: np.ndarray, feature: int, members: np.ndarray
     ) -> np.ndarray:
         """λ V(X | Dⱼ, Y) or μ E(X | Dⱼ, Y), for each subset Dⱼ of `rows` in `members`."""
+        if self.second_term is not None:
+            x, y, weight = self._column(sample, feature)[rows], sample.y[rows], sample.weight[rows]
+            term = partial(_call, self.second_term, "penalty")
+            return np.array([term(x=x[m], y=y[m], weight=weight[m]) for m in members])
         categorical = sample.columns.levels[feature] is not None
         coefficient = self.mu if categorical else self.lam
         total = np.zeros(len(members))
@@ -144,7 +209,17 @@ class TwoTerm:
             total += spread(x, weight, sample, feature)
         return coefficient * total / (members @ sample.weight[rows])
 
-    def _level_entropy(self, x: np.ndarray, weight: np.ndarray, *_: Any) -> np.ndarray:
+    def _column(self, sample: Sample, feature: int) -> np.ndarray:
+        """As a user's penalty gets it: levels as integers, and numbers as scaled floats."""
+        x = sample.X[:, feature]
+        if sample.columns.levels[feature] is not None:
+            return x.astype(int)
+        if self.penalty_scale is None:
+            return x
+        x = x / 2 - np.nanmin(x) / 2  # the difference could overflow
+        return x / (np.nanmax(x) or 1)
+
+    def _level_entropy(self, x: np.ndarray, weight: np.ndarray, *_: object) -> np.ndarray:
         """One class's term of Eq. 14, times |Dⱼ|."""
         levels, code = np.unique(x, return_inverse=True)
         counts = np.array([np.bincount(code, w, len(levels)) for w in weight])
@@ -173,8 +248,8 @@ class TwoTerm:
 
 
 def split_scores(
-    X: Any,
-    y: Any,
+    X: ArrayLike,
+    y: ArrayLike,
     *,
     r: float = 2.0,
     s: float = 1.0,
@@ -182,29 +257,36 @@ def split_scores(
     mu: float = 0.0,
     penalty_scale: str | None = "minmax",
     numeric_penalty: str = "variance",
-    categorical_features: Any = "from_dtype",
-    sample_weight: Any = None,
+    categorical_features: Features = "from_dtype",
+    sample_weight: ArrayLike | None = None,
+    criterion: Callable | str = "rs",
+    criterion_params: Mapping | None = None,
+    penalty: Callable | None = None,
 ) -> pd.DataFrame:
     """Score every candidate split of the root by Eqs. 30-32. Lower is better.
 
     `numeric_penalty="entropy"` gives the unimproved form of Section 3.2.1, and
-    `penalty_scale=None` takes the variance in the column's own units.
+    `penalty_scale=None` takes the variance in the column's own units. The other arguments are
+    those of `RSETreeClassifier`.
 
     Returns
     -------
     A row per candidate: `feature`; `split`, the threshold or the level; `impurity`;
     `penalty`, times λ or μ; their sum, `score`; and `rule`, the left child in words.
     """
-    criterion = TwoTerm(r, s, lam, mu, penalty_scale, numeric_penalty)
+    if criterion != "rs" and not callable(criterion):
+        raise ValueError(f"criterion must be 'rs' or a function, not {criterion!r}")
+    measure = TwoTerm(r, s, lam, mu, penalty_scale, numeric_penalty)
+    measure = measure.using(criterion, penalty, criterion_params)
     sample = Sample.of(X, y, sample_weight, categorical_features)
     check_scale(penalty_scale, sample)
     root = Subset(sample, np.arange(len(sample.y)), range(sample.X.shape[1]))
     columns, table = sample.columns, []
     for feature, (name, levels) in enumerate(zip(columns.names, columns.levels, strict=True)):
         for candidates in root.candidates(feature):
-            impurity = weighted_mean(criterion.impurity, candidates)
-            penalty = criterion.split_penalty(root, candidates)
-            for split, i, p in zip(candidates.splits, impurity, penalty, strict=True):
+            impurity = weighted_mean(measure.impurity, candidates)
+            second = measure.split_penalty(root, candidates)
+            for split, i, p in zip(candidates.splits, impurity, second, strict=True):
                 at = split.threshold if levels is None else [*levels, None][int(split.threshold)]
                 table.append((name, at, i, p, i + p, describe(split, columns)))
     return pd.DataFrame(table, columns=["feature", "split", "impurity", "penalty", "score", "rule"])

@@ -1,12 +1,16 @@
 """Turn a user's table, labels and weights into the arrays that the growers read."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal, InvalidOperation
 from numbers import Real
 from typing import Any, TypeAlias
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from pandas.api.types import infer_dtype
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
@@ -15,52 +19,94 @@ _NUMBERS = {"integer", "floating", "mixed-integer-float", "integer-na", "decimal
 _DATES = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
 
 Table: TypeAlias = pd.DataFrame | np.ndarray
+#: "from_dtype", or the names, the indices or a mask of further categorical columns.
+Features: TypeAlias = str | Iterable | None
+
+
+class UnseenLevelWarning(UserWarning):
+    """New rows hold a level that the training rows did not."""
 
 
 @dataclass(frozen=True)
 class Columns:
     """Each training column's name, its sorted levels (None if numerical), and if it has gaps.
 
-    A level is encoded as its position, a missing level as one past the last,
-    and a level unseen in training as -1.
+    A level is encoded as its position, a missing level as one past the last, and a level
+    unseen in training as -1. A column that is split in the `order` of its labels is numerical:
+    its values are their positions.
     """
 
     names: list[str]
-    levels: list[list[Any] | None]
+    levels: list[list | None]
     gaps: list[bool]
+    order: list[list | None] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "order", self.order or [None] * len(self.names))
+
+    def __setstate__(self, state: dict[str, list]) -> None:
+        vars(self).update(vars(Columns(**state)))  # an older pickle lacks the newer fields
 
     @property
     def categorical(self) -> np.ndarray:
         return np.array([levels is not None for levels in self.levels])
 
     @classmethod
-    def of(cls, X: Table, categorical_features: Any = "from_dtype") -> "Columns":
+    def of(
+        cls,
+        X: Table,
+        categorical_features: Features = "from_dtype",
+        ordered_categories: bool = False,
+    ) -> "Columns":
         """Describe a table that has passed through `as_table`."""
+        order: list[list | None] = [None] * X.shape[1]
         if isinstance(X, pd.DataFrame):
             names = [str(name) for name in X.columns]
+            mask = _named(categorical_features, names)
+            for j, (_, column) in enumerate(X.items()):
+                if not _holds_levels(column) or mask[j]:
+                    continue
+                if ordered_categories and getattr(column.dtype, "ordered", False):
+                    order[j] = column.cat.categories.tolist()
+                mask[j] = order[j] is None
         else:
             names = [f"x{j}" for j in range(X.shape[1])]
-        mask = _named(categorical_features, names)
-        if isinstance(X, pd.DataFrame):
-            mask |= [_holds_levels(column) for _, column in X.items()]
-        else:
-            mask |= X.dtype == bool
+            mask = _named(categorical_features, names) | (X.dtype == bool)
         levels = [_levels(_column(X, j)) if m else None for j, m in enumerate(mask)]
-        return cls(names, levels, np.asarray(pd.isna(X).any(axis=0)).tolist())
+        return cls(names, levels, np.asarray(pd.isna(X).any(axis=0)).tolist(), order)
 
     def encode(self, X: Table) -> np.ndarray:
         """Return X as floats. A table that already is one is not copied."""
         numeric = isinstance(X, np.ndarray) or all(dtype == np.float64 for dtype in X.dtypes)
-        if numeric and not self.categorical.any():
+        if numeric and not self.categorical.any() and not any(self.order):
             values = np.asarray(X, dtype=np.float64)
         else:
-            values = np.empty(X.shape)
-            for j, (name, levels) in enumerate(zip(self.names, self.levels, strict=True)):
-                column = _column(X, j)
-                values[:, j] = _numbers(column, name) if levels is None else _codes(column, levels)
+            values = self._encode_each(X)
         if np.isinf(values).any():
             name = self.names[np.isinf(values).any(axis=0).argmax()]
             raise ValueError(f"column {name!r} contains infinity; mark unknown values as NaN")
+        return values
+
+    def _encode_each(self, X: Table) -> np.ndarray:
+        values, unseen = np.empty(X.shape), []
+        for j, name in enumerate(self.names):
+            column, labels = _column(X, j), self.order[j] or self.levels[j]
+            if labels is None:
+                values[:, j] = _numbers(column, name)
+                continue
+            values[:, j] = codes = _codes(column, labels)
+            if self.order[j]:
+                values[(codes < 0) | (codes == len(labels)), j] = np.nan
+            if n_rows := np.count_nonzero(codes < 0):
+                new = column[codes < 0].unique().tolist()
+                more = f" and {len(new) - 5} more" if len(new) > 5 else ""
+                unseen.append(
+                    f"column {name!r} has {', '.join(map(repr, new[:5]))}{more} in {n_rows} of "
+                    f"{len(X)} rows, which {'count as gaps' if self.order[j] else 'match no level'}"
+                )
+        if unseen:
+            message = f"levels unseen in training: {'; '.join(unseen)}"
+            warnings.warn(message, UnseenLevelWarning, stacklevel=2)
         return values
 
 
@@ -76,30 +122,43 @@ class Sample:
 
     @classmethod
     def of(
-        cls, X: Any, y: Any, sample_weight: Any = None, categorical_features: Any = "from_dtype"
+        cls,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        categorical_features: Features = "from_dtype",
+        ordered_categories: bool = False,
     ) -> "Sample":
         """Check and encode the input. Rows of zero weight are dropped."""
-        X, labels = as_table(X), as_labels(y)
-        if len(labels) != len(X):
-            raise ValueError(f"X has {len(X)} rows but y has {len(labels)}")
-        columns = Columns.of(X, categorical_features)
+        table, labels = as_table(X), as_labels(y)
+        if len(labels) != len(table):
+            raise ValueError(f"X has {len(table)} rows but y has {len(labels)}")
+        columns = Columns.of(table, categorical_features, ordered_categories)
         codes, found = pd.factorize(labels)  # sorting every label is slow if they are text
         classes, order = np.unique(np.asarray(found, labels.dtype), return_inverse=True)
-        codes = order[codes]
-        values, weight = columns.encode(X), as_weights(sample_weight, len(X))
-        keep = slice(None) if weight.all() else weight > 0
-        return cls(values[keep], codes[keep], weight[keep], columns, classes)
+        weight = as_weights(sample_weight, len(table))
+        return cls(columns.encode(table), order[codes], weight, columns, classes).weighing(weight)
 
-    def counts(self, rows: Any = slice(None)) -> np.ndarray:
+    def weighing(self, weight: np.ndarray) -> "Sample":
+        """The same rows with other weights, less those that then weigh nothing."""
+        keep = slice(None) if weight.all() else weight > 0
+        return replace(self, X=self.X[keep], y=self.y[keep], weight=weight[keep])
+
+    def counts(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The weight of each class among `rows`."""
         return np.bincount(self.y[rows], self.weight[rows], len(self.classes)).astype(float)
 
 
 def as_table(X: Any) -> Table:
     """Return X as a DataFrame, or as an array if it is plain numbers."""
+    if nw.dependencies.is_into_dataframe(X) and not isinstance(X, pd.DataFrame):
+        frame = nw.from_native(X, eager_only=True)
+        X = pd.DataFrame({column.name: _to_pandas(column) for column in frame.iter_columns()})
     if isinstance(X, pd.DataFrame):
         if 0 in X.shape:
             raise ValueError(f"X has {X.shape[0]} rows and {X.shape[1]} columns; it needs both")
+        if (names := X.columns.map(str)).has_duplicates:
+            raise ValueError(f"X has two columns named {names[names.duplicated()][0]!r}")
         return X
     if isinstance(X, np.ma.MaskedArray) and X.ndim == 2:
         return as_table(pd.DataFrame(X).to_numpy())  # masked values become gaps
@@ -136,7 +195,7 @@ def as_labels(y: Any) -> np.ndarray:
     return labels
 
 
-def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+def as_weights(sample_weight: ArrayLike | None, n_rows: int) -> np.ndarray:
     if sample_weight is None or isinstance(sample_weight, Real):
         sample_weight = np.full(n_rows, 1.0 if sample_weight is None else sample_weight)
     weight = np.array(np.asarray(sample_weight), dtype=float)
@@ -151,6 +210,15 @@ def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
 
 def take_rows(X: Table, rows: np.ndarray) -> Table:
     return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
+
+
+def _to_pandas(column: nw.Series) -> ArrayLike:
+    """A column of polars or Arrow. Their own conversions would need pyarrow."""
+    if column.dtype.is_numeric():
+        return column.to_numpy()
+    if isinstance(column.dtype, nw.Enum):
+        return pd.Categorical(column.to_list(), column.dtype.categories, ordered=True)
+    return pd.Series(column.to_list(), dtype="category" if column.dtype == nw.Categorical else None)
 
 
 def _column(X: Table, j: int) -> pd.Series:
@@ -186,7 +254,7 @@ def _holds_levels(column: pd.Series) -> bool:
     return is_category or kind not in _NUMBERS
 
 
-def _refuse_kind(kind: str, name: Any) -> None:
+def _refuse_kind(kind: str, name: object) -> None:
     if kind == "complex":
         raise ValueError(f"Complex data not supported: column {str(name)!r}")
     if kind in _DATES:
@@ -208,11 +276,28 @@ def _levels(column: pd.Series) -> list[Any]:
     return sorted(values, key=lambda v: (0, v) if isinstance(v, Real) else (1, str(v)))
 
 
-def _codes(column: pd.Series, levels: list[Any]) -> np.ndarray:
+def _codes(column: pd.Series, levels: list) -> np.ndarray:
     found, values = pd.factorize(column.array)
     position = {level: code for code, level in enumerate(levels)}
+    codes = [position.get(value, -1) for value in values]
+    if -1 in codes:
+        # Of the levels "2" and "3+", a batch without the second arrives as numbers.
+        retyped: dict[tuple, int] = {}
+        for code, level in enumerate(levels):
+            key = (not isinstance(level, str), _meaning(level))
+            retyped[key] = -1 if key in retyped else code  # 1 could be "1" or "01"
+        codes = [
+            position.get(v, retyped.get((isinstance(v, str), _meaning(v)), -1)) for v in values
+        ]
     # factorize marks a missing value as -1, which picks the last entry.
-    return np.array([position.get(value, -1) for value in values] + [len(levels)])[found]
+    return np.array([*codes, len(levels)])[found]
+
+
+def _meaning(level: object) -> Decimal | str:
+    try:
+        return number if (number := Decimal(str(level))).is_finite() else str(level)
+    except InvalidOperation:
+        return str(level)
 
 
 def _numbers(column: pd.Series, name: str) -> np.ndarray:

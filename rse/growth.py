@@ -6,7 +6,7 @@ import numpy as np
 
 from rse.criterion import TwoTerm
 from rse.encoding import Sample
-from rse.nodes import Nodes
+from rse.nodes import RECORD, Nodes
 from rse.splits import TIE, Split, Subset, goes_left
 
 
@@ -29,11 +29,11 @@ def grow(
     """
     measure = measure or TwoTerm()
     categorical = sample.columns.categorical
-    splits: list[Split] = []
-    children, n_rows, value, penalty = [], [], [], []
-    stack = [(np.arange(len(sample.y)), 0, -1, 0)]  # not recursion: trees can be very deep
+    records = np.zeros(2 * len(sample.y), RECORD)
+    value: list[np.ndarray] = []
+    stack = [(np.arange(len(sample.y)), 0, -1)]  # not recursion: trees can be very deep
     while stack:
-        rows, depth, parent, side = stack.pop()
+        rows, depth, parent = stack.pop()
         counts, split = sample.counts(rows), None
         if np.count_nonzero(counts) > 1 and depth != max_depth and len(rows) >= min_samples_split:
             for features in draw_features() if draw_features else [range(len(categorical))]:
@@ -50,29 +50,16 @@ def grow(
                 weight = sample.weight[rows]  # no gap seen: one follows the heavier child
                 heavier = weight[left].sum() >= weight[~left].sum() * (1 - TIE)
                 split = split._replace(missing_left=heavier)
-            stack.append((rows[~left], depth + 1, len(splits), 1))
-            stack.append((rows[left], depth + 1, len(splits), 0))
+            stack.append((rows[~left], depth + 1, len(value)))
+            stack.append((rows[left], depth + 1, len(value)))
 
-        children.append([-1, -1])
-        penalty.append(0.0)
+        record = records[len(value)]
+        record["parent"], record["n_rows"] = parent, len(rows)
+        record["feature"], record["threshold"], record["missing_left"] = split or Split(-1, 0.0)
         if parent >= 0:
-            children[parent][side] = len(splits)
             whole = np.ones((1, len(rows)), dtype=bool)
-            penalty[-1] = measure.penalty(sample, rows, splits[parent].feature, whole)[0]
-        splits.append(split or Split(-1, 0.0))
-        n_rows.append(len(rows))
+            record["penalty"] = measure.penalty(sample, rows, records[parent]["feature"], whole)[0]
         value.append(counts)
 
-    feature, threshold, missing_left = (np.array(field) for field in zip(*splits, strict=True))
-    return Nodes(
-        left=np.array(children)[:, 0],
-        right=np.array(children)[:, 1],
-        feature=feature,
-        threshold=threshold,
-        categorical=categorical[feature] & (feature >= 0),
-        missing_left=missing_left,
-        n_rows=np.array(n_rows),
-        value=np.array(value),
-        impurity=measure.impurity(np.array(value)),
-        penalty=np.array(penalty),
-    )
+    weights = np.array(value)
+    return Nodes.of(records[: len(value)], weights, measure.impurity(weights), sample.columns)

@@ -6,17 +6,18 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from rse.compiled.memory import for_kernel
-from rse.compiled.rows import route
-from rse.splits import TIE, Split
+from rse.encoding import Columns
+from rse.splits import TIE, Split, goes_left
 
-_STEP = np.dtype(
+#: What a grower writes for each node, depth first. The root's parent is -1.
+RECORD = np.dtype(
     [
-        ("low", "f8"),
-        ("high", "f8"),
-        ("children", "u4", 2),
-        ("feature", "u4"),
-        ("missing_left", "?"),
+        ("parent", int),
+        ("feature", int),
+        ("threshold", float),
+        ("missing_left", bool),
+        ("n_rows", int),
+        ("penalty", float),
     ],
     align=True,
 )
@@ -39,11 +40,31 @@ class Nodes:
     value: np.ndarray  # the weight of each class
     impurity: np.ndarray  # E(Y | D)
     penalty: np.ndarray  # the second term, on the column that the parent split
+    #: The training rows of each class, whatever their weights. None where they are not known.
+    counts: np.ndarray | None = None
+
+    @classmethod
+    def of(
+        cls, records: np.ndarray, value: np.ndarray, impurity: np.ndarray, columns: Columns
+    ) -> "Nodes":
+        """Link up a grower's `RECORD`s."""
+        own = {name: records[name].copy() for name in RECORD.names or ()}
+        parent, inner, number = own.pop("parent"), own["feature"] >= 0, np.arange(len(records))
+        right, is_right = np.full(len(records), -1), parent != number - 1
+        right[parent[is_right]] = number[is_right]
+        return cls(
+            left=np.where(inner, number + 1, -1),
+            right=right,
+            categorical=columns.categorical[own["feature"]] & inner,
+            value=value,
+            impurity=impurity,
+            **own,
+        )
 
     def __len__(self) -> int:
         return len(self.left)
 
-    def __getstate__(self) -> dict[str, np.ndarray]:
+    def __getstate__(self) -> dict[str, np.ndarray | None]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
@@ -69,10 +90,7 @@ class Nodes:
 
     @cached_property
     def probabilities(self) -> np.ndarray:
-        # Rounding in sums of weights must not break a tie between classes.
-        most = self.value.max(axis=1, keepdims=True)
-        value = np.where(self.value >= most * (1 - TIE), most, self.value)
-        return value / value.sum(axis=1, keepdims=True)
+        return shares(self.value)
 
     @cached_property
     def majority(self) -> np.ndarray:
@@ -83,23 +101,23 @@ class Nodes:
             int(self.feature[node]), float(self.threshold[node]), bool(self.missing_left[node])
         )
 
-    @cached_property
-    def _steps(self) -> np.ndarray:
-        """Both kinds of split as one test, low <= x <= high. A leaf leads to itself."""
-        steps = np.zeros(len(self), _STEP)
-        steps["low"] = np.where(self.categorical, self.threshold, -np.inf)
-        steps["high"], steps["missing_left"] = self.threshold, self.missing_left
-        steps["feature"] = np.maximum(self.feature, 0)
-        children = np.where(self.is_leaf, np.arange(len(self)), [self.right, self.left])
-        steps["children"] = children.T
-        return for_kernel(steps)
-
     def apply(self, X: np.ndarray) -> np.ndarray:
-        """The leaf of each encoded row."""
-        leaves, X = np.zeros(len(X), np.int64), X.view()
-        X.flags.writeable = False  # so that numba compiles one version, not two
-        route(X, self._steps, leaves)
-        return leaves
+        """The leaf of each encoded row. `compiled.find_leaves` is faster."""
+        reached = np.zeros(len(X), np.int64)
+        while len(rows := np.flatnonzero(~self.is_leaf[reached])):
+            at = reached[rows]
+            x = X[rows, self.feature[at]]
+            left = goes_left(x, self.threshold[at], self.missing_left[at], self.categorical[at])
+            reached[rows] = np.where(left, self.left[at], self.right[at])
+        return reached
+
+    def counted(self, X: np.ndarray, y: np.ndarray) -> "Nodes":
+        """A copy whose `counts` and `n_rows` are those of these encoded rows."""
+        counts = np.zeros(self.value.shape, np.int64)
+        np.add.at(counts, (self.apply(X), y), 1)
+        for node in np.flatnonzero(~self.is_leaf)[::-1]:
+            counts[node] = counts[self.left[node]] + counts[self.right[node]]
+        return replace(self, counts=counts, n_rows=counts.sum(axis=1))
 
     def paths(self, leaves: np.ndarray) -> csr_matrix:
         """A row for each of `leaves`, with a 1 at each node from the root to that leaf."""
@@ -140,7 +158,15 @@ class Nodes:
             categorical=self.categorical & ~leaf,
             missing_left=self.missing_left & ~leaf,
         )
-        return Nodes(*(getattr(whole, field.name)[keep] for field in fields(whole)))
+        arrays = whole.__getstate__().items()
+        return Nodes(**{name: array[keep] for name, array in arrays if array is not None})
+
+
+def shares(value: np.ndarray) -> np.ndarray:
+    """Class weights as probabilities. Rounding in sums of weights must not break a tie."""
+    most = value.max(axis=1, keepdims=True)
+    value = np.where(value >= most * (1 - TIE), most, value)
+    return value / value.sum(axis=1, keepdims=True)
 
 
 def normalise(scores: np.ndarray) -> np.ndarray:

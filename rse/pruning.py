@@ -1,5 +1,6 @@
-"""Minimal cost-complexity pruning (Breiman et al., 1984), on the decrease in entropy."""
+"""Make a grown tree smaller, by the decrease in entropy of its splits."""
 
+import heapq
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,8 +9,27 @@ from rse.nodes import Nodes
 from rse.splits import TIE
 
 
+def best_first(nodes: Nodes, max_leaf_nodes: int | None) -> Nodes:
+    """The tree that results from always splitting the leaf that gains most, up to a limit."""
+    if max_leaf_nodes is None or nodes.is_leaf.sum() <= max_leaf_nodes:
+        return nodes
+    gain = nodes.entropy_decrease()
+    gain = (gain / (gain.max() or 1)).round(12)  # so that rounding cannot break a tie
+    cut, frontier = np.ones(len(nodes), dtype=bool), [(-gain[0], 0)]
+    for _ in range(max_leaf_nodes - 1):
+        _, node = heapq.heappop(frontier)
+        cut[node] = False
+        for child in (nodes.left[node], nodes.right[node]):
+            if not nodes.is_leaf[child]:
+                heapq.heappush(frontier, (-gain[child], child))
+    return nodes.cut(cut)
+
+
 def weakest_links(nodes: Nodes) -> Iterator[tuple[int, float, float]]:
-    """Yield each node as it is pruned, with its alpha and the decrease in entropy lost."""
+    """Minimal cost-complexity pruning (Breiman et al., 1984).
+
+    Yields each node as it is pruned, with its alpha and the decrease in entropy lost.
+    """
     gain, n_splits = nodes.entropy_decrease(), (~nodes.is_leaf).astype(int)
     parent = nodes.parent
     for node in range(len(nodes) - 1, 0, -1):

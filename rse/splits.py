@@ -1,11 +1,12 @@
 """The splits that a node can make, and how the best is picked from their scores."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rse.encoding import Columns, Sample
 
@@ -34,11 +35,11 @@ class Candidates(NamedTuple):
 
 @dataclass(frozen=True)
 class Subset:
-    """The rows that reach a node, and the columns and child sizes allowed there."""
+    """D, the rows that reach a node, and the columns and child sizes allowed there."""
 
     sample: Sample
     rows: np.ndarray
-    features: Any
+    features: Iterable[int]
     min_samples_leaf: int = 1
     min_weight_leaf: float = 0.0
 
@@ -87,8 +88,11 @@ def least_share(min_weight_fraction_leaf: float) -> float:
     return float(min_weight_fraction_leaf) * (1 - TIE)
 
 
-def goes_left(x: np.ndarray, threshold: Any, missing_left: Any, categorical: bool) -> np.ndarray:
-    return x == threshold if categorical else (x <= threshold) | (np.isnan(x) & missing_left)
+def goes_left(
+    x: np.ndarray, threshold: ArrayLike, missing_left: ArrayLike, categorical: ArrayLike
+) -> np.ndarray:
+    """What a split means. `compiled.rows.goes_left` is its compiled form."""
+    return np.where(categorical, x == threshold, (x <= threshold) | (np.isnan(x) & missing_left))
 
 
 def _before(table: np.ndarray) -> np.ndarray:
@@ -138,6 +142,10 @@ def describe(
     if levels is not None or split.threshold == np.inf:
         return f"{name} is {'missing' if left == (levels is not None) else 'not missing'}"
     threshold = float(split.threshold)
-    text = f"{name} {'<=' if left else '>'} {f'{threshold:.{digits}g}' if digits else threshold}"
+    if order := columns.order[split.feature]:
+        value = order[int(threshold)]
+    else:
+        value = f"{threshold:.{digits}g}" if digits else threshold
+    text = f"{name} {'<=' if left else '>'} {value}"
     takes_gaps = split.missing_left == left and (unseen_gaps or columns.gaps[split.feature])
     return f"{text} or missing" if takes_gaps else text

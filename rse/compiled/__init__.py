@@ -1,1 +1,8 @@
-"""Algorithm 1 compiled with numba, for one setting or for many at once."""
+"""Algorithm 1 compiled with numba, for one setting or for many at once.
+
+This is its one door: a sample and settings go in, and Nodes or counts come out.
+"""
+
+from rse.compiled.door import NO_LIMIT, Fold, Grower, Options, find_leaves, supports
+
+__all__ = ["NO_LIMIT", "Fold", "Grower", "Options", "find_leaves", "supports"]

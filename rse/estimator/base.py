@@ -1,19 +1,25 @@
 """What the estimators share: reading their input, and scikit-learn's conventions."""
 
+import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_matrix
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rse.encoding import Columns, Sample, as_table
+from rse.compiled import find_leaves
+from rse.encoding import Columns, Features, Sample, as_table
+from rse.nodes import Nodes, normalise
 
 
-def class_weighted(sample: Sample, weight: np.ndarray, class_weight: Any) -> np.ndarray:
+def class_weighted(
+    sample: Sample, weight: np.ndarray, class_weight: dict | str | None
+) -> np.ndarray:
     """Multiply the weights of rows by those of their classes.
 
     "balanced" gives each class the same total weight, so weights still equal repeated rows.
@@ -42,18 +48,24 @@ def class_weighted(sample: Sample, weight: np.ndarray, class_weight: Any) -> np.
 
 
 def reweighted(sample: Sample, weight: np.ndarray) -> Sample:
-    keep = slice(None) if weight.all() else weight > 0
-    return replace(sample, X=sample.X[keep], y=sample.y[keep], weight=weight[keep])
+    return sample.weighing(weight)
 
 
 class TableClassifier(ClassifierMixin, BaseEstimator):
     """A classifier of tables with categories and gaps."""
 
-    categorical_features: Any
+    categorical_features: Features
+    ordered_categories: bool = False
     classes_: np.ndarray
     columns_: Columns
 
-    def __sklearn_tags__(self) -> Any:
+    def __setstate__(self, state: dict) -> None:
+        """A model that was pickled before a parameter existed has that parameter's default."""
+        parameters = inspect.signature(type(self)).parameters.values()
+        defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
+        super().__setstate__(defaults | state)
+
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
@@ -68,11 +80,13 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
             self.__dict__ = before
             raise
 
-    def _read(self, X: Any, y: Any, sample_weight: Any) -> Sample:
+    def _read(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Sample:
         """Encode the training rows, and remember their columns and classes."""
         table = as_table(X)
-        sample = Sample.of(table, y, sample_weight, self.categorical_features)
-        validate_data(self, X if hasattr(X, "columns") else sample.X, skip_check_array=True)
+        sample = Sample.of(
+            table, y, sample_weight, self.categorical_features, self.ordered_categories
+        )
+        validate_data(self, table if hasattr(X, "columns") else sample.X, skip_check_array=True)
         self._describe(sample.columns, sample.classes)
         return sample
 
@@ -80,18 +94,62 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         self.columns_, self.classes_ = columns, classes
         self.n_features_in_, self.n_classes_ = len(columns.names), len(classes)
 
-    def _encode(self, X: Any) -> np.ndarray:
+    def _encode(self, X: ArrayLike) -> np.ndarray:
         """Encode rows to classify, once they are known to have the training columns."""
         check_is_fitted(self)
         table, names = as_table(X), self.columns_.names
-        if isinstance(X, pd.DataFrame):
-            given = [str(name) for name in X.columns]
+        named = hasattr(X, "columns")
+        if named and isinstance(table, pd.DataFrame):
+            given = [str(name) for name in table.columns]
             if given != names and sorted(given) == sorted(names):
                 raise ValueError(
                     "The feature names should match those that were passed during fit.\n"
                     "Feature names must be in the same order as they were in fit.\n"
                     f"Expected {names}, but got {given}."
                 )
-        checked = X if hasattr(X, "columns") else np.empty((0, table.shape[1]))
+        checked = table if named else np.empty((0, table.shape[1]))
         validate_data(self, checked, reset=False, skip_check_array=True)
         return self.columns_.encode(table)
+
+
+class BaseTree(TableClassifier):
+    """A classifier that is one tree, however it was grown."""
+
+    tree_: Nodes
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "tree_")
+
+    def apply(self, X: ArrayLike) -> np.ndarray:
+        """The number of the leaf that each row reaches."""
+        encoded = self._encode(X)
+        return find_leaves(self.tree_, encoded)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The heaviest class in each row's leaf; the first, on a tie."""
+        leaves = self.apply(X)
+        return self.classes_[self.tree_.majority[leaves]]
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """The class shares in each row's leaf, in the order of `classes_`."""
+        leaves = self.apply(X)
+        return self.tree_.probabilities[leaves]
+
+    def decision_path(self, X: ArrayLike) -> csr_matrix:
+        """A sparse matrix, rows × nodes, with a 1 at each node that a row passes."""
+        leaves = self.apply(X)
+        return self.tree_.paths(leaves)
+
+    def get_depth(self) -> int:
+        check_is_fitted(self)
+        return int(self.tree_.depth.max())
+
+    def get_n_leaves(self) -> int:
+        check_is_fitted(self)
+        return int(self.tree_.is_leaf.sum())
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the decrease in entropy. They sum to 1, or are all 0."""
+        check_is_fitted(self)
+        return normalise(self.tree_.by_feature(self.tree_.entropy_decrease(), self.n_features_in_))

@@ -14,7 +14,8 @@ from sklearn.tree import DecisionTreeClassifier
 from rse.experiments.cache import run_all
 from rse.experiments.protocols import SETTING, small_classes_allowed
 from rse.files.datasets import dataset_names, load_dataset
-from rse.search.estimator import METHODS, RSESearchCV
+from rse.search.estimator import RSESearchCV
+from rse.search.methods import METHODS
 from rse.search.sweeps import make_folds
 from rse.tree import RSETreeClassifier
 

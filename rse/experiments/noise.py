@@ -42,7 +42,7 @@ def _one_level(noise: float, rows_per_class: int, samples: int, seed: int) -> li
         # Encoded once for all the methods, since checking costs more than a stump does.
         tables = [Sample.of(X[:, columns], y) for columns in ([0], [1], [0, 1])]
         for method, stump in stumps.items():
-            on_x, on_y, on_both = (stump._grow(table, table.weight).tree_ for table in tables)
+            on_x, on_y, on_both = (stump.fit_sample(table).tree_ for table in tables)
             vim = normalise(np.array([on_x.vim()[0], on_y.vim()[0]]))[1]
             rows.append(
                 {"noise": noise, "method": method, "vim": vim, "chosen": float(on_both.feature[0])}

@@ -17,7 +17,8 @@ from sklearn.model_selection import StratifiedShuffleSplit
 
 from rse.experiments.cache import run_all
 from rse.files.datasets import dataset_names, load_dataset
-from rse.search.estimator import METHODS, RSESearchCV
+from rse.search.estimator import RSESearchCV
+from rse.search.methods import METHODS
 from rse.search.sweeps import sweep
 
 SETTING = ["r", "s", "lam", "mu"]

@@ -10,7 +10,8 @@ from rse.experiments.cache import run_all
 from rse.experiments.nested import Study, nested_scores, study_rows
 from rse.experiments.protocols import Setup, by_method, small_classes_allowed, split
 from rse.files.datasets import dataset_names, load_dataset
-from rse.search.estimator import METHODS, RSESearchCV
+from rse.search.estimator import RSESearchCV
+from rse.search.methods import METHODS
 from rse.search.optimisers import OPTIMISERS
 from rse.search.sweeps import make_folds
 from rse.tree import RSETreeClassifier

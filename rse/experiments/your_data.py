@@ -11,7 +11,9 @@ from scipy.stats import binomtest
 from rse.experiments.protocols import small_classes_allowed
 from rse.files.preparation import Prepared
 from rse.files.reading import GAPS
-from rse.search.estimator import METHODS, RSESearchCV, grid
+from rse.search.estimator import RSESearchCV
+from rse.search.methods import METHODS
+from rse.search.settings import grid
 from rse.search.sweeps import make_folds, sweep
 
 SEARCHES = (*METHODS, "CART", "auto")

@@ -2,20 +2,22 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_matrix, hstack
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
-from rse.compiled import grower
+from rse.compiled import NO_LIMIT, Grower, find_leaves
 from rse.criterion import check_scale
-from rse.encoding import Sample, as_weights
-from rse.estimator.base import TableClassifier, class_weighted, reweighted
+from rse.encoding import Features, Sample, as_weights
+from rse.estimator.base import TableClassifier, class_weighted
 from rse.nodes import normalise
 from rse.tree import RSETreeClassifier
 
@@ -64,13 +66,17 @@ class RSEForestClassifier(TableClassifier):
         mu: float = 0.0,
         r_range: tuple[float, float] | None = None,
         s_range: tuple[float, float] | None = None,
-        criterion: str | Callable[[np.ndarray], float] = "rs",
+        criterion: str | Callable[..., float] = "rs",
+        criterion_params: dict | None = None,
+        penalty: Callable[..., float] | None = None,
+        max_leaf_nodes: int | None = None,
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
         min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = "sqrt",
-        categorical_features: Any = "from_dtype",
+        categorical_features: Features = "from_dtype",
+        ordered_categories: bool = False,
         penalty_scale: str | None = "minmax",
         tie_break: str = "random",
         class_weight: dict | str | None = None,
@@ -78,7 +84,7 @@ class RSEForestClassifier(TableClassifier):
         bootstrap: bool = True,
         oob_score: bool = False,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.r = r
@@ -88,12 +94,16 @@ class RSEForestClassifier(TableClassifier):
         self.r_range = r_range
         self.s_range = s_range
         self.criterion = criterion
+        self.criterion_params = criterion_params
+        self.penalty = penalty
+        self.max_leaf_nodes = max_leaf_nodes
         self.max_depth = max_depth
         self.min_samples_split = min_samples_split
         self.min_samples_leaf = min_samples_leaf
         self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.max_features = max_features
         self.categorical_features = categorical_features
+        self.ordered_categories = ordered_categories
         self.penalty_scale = penalty_scale
         self.tie_break = tie_break
         self.class_weight = class_weight
@@ -106,7 +116,7 @@ class RSEForestClassifier(TableClassifier):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "estimators_")
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Grow the trees. The columns are encoded and sorted once for all of them."""
         self._validate_params()
         if self.oob_score and not self.bootstrap:
@@ -117,10 +127,10 @@ class RSEForestClassifier(TableClassifier):
             check_scale(self.penalty_scale, everything)
             weight = as_weights(sample_weight, len(everything.y))
             weight = class_weighted(everything, weight, self.class_weight)
-            sample = reweighted(everything, weight)
-            cells = grower.sort_columns(sample)
+            sample = everything.weighing(weight)
+            grower = Grower(sample)
             self.estimators_ = Parallel(self.n_jobs, prefer="threads")(
-                delayed(_grow)(tree, sample, cells, self.bootstrap) for tree in trees
+                delayed(_grow)(tree, grower, self.bootstrap) for tree in trees
             )
             for tree in self.estimators_ if hasattr(self, "feature_names_in_") else ():
                 tree.feature_names_in_ = self.feature_names_in_
@@ -132,7 +142,7 @@ class RSEForestClassifier(TableClassifier):
 
     def _unfitted_trees(self) -> list[RSETreeClassifier]:
         rng = check_random_state(self.random_state)
-        seeds = rng.randint(grower.NO_LIMIT, size=self.n_estimators).tolist()
+        seeds = rng.randint(NO_LIMIT, size=self.n_estimators).tolist()
         shared = {name: getattr(self, name) for name in RSETreeClassifier().get_params()}
         trees = [RSETreeClassifier(**shared | {"random_state": seed}) for seed in seeds]
         for name, bounds in {"r": self.r_range, "s": self.s_range}.items():
@@ -141,7 +151,7 @@ class RSEForestClassifier(TableClassifier):
                 for tree in trees:
                     setattr(tree, name, rng.uniform(*bounds))
         for tree in trees[: 1 if self.r_range is None and self.s_range is None else None]:
-            tree._measure()  # refuses a bad setting before any work starts
+            tree.measure()  # refuses a bad setting before any work starts
         return trees
 
     def _score_out_of_bag(self, everything: Sample, used: np.ndarray) -> None:
@@ -149,7 +159,7 @@ class RSEForestClassifier(TableClassifier):
         for tree in self.estimators_:
             out = ~used
             out[used] = _draws(tree, int(used.sum())) == 0
-            total[out] += tree.tree_.probabilities[tree.tree_.apply(everything.X[out])]
+            total[out] += tree.tree_.probabilities[find_leaves(tree.tree_, everything.X[out])]
         n_trees = total.sum(axis=1)
         scored = used & (n_trees > 0)
         if not scored[used].all():
@@ -158,7 +168,7 @@ class RSEForestClassifier(TableClassifier):
         correct = total.argmax(axis=1) == everything.y
         self.oob_score_ = float(correct[scored].mean()) if scored.any() else np.nan
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The mean of the trees' probabilities, in the order of `classes_`."""
         encoded = self._encode(X)
         # Threads share out the rows, so that each row's sum has one order.
@@ -169,19 +179,19 @@ class RSEForestClassifier(TableClassifier):
     def _mean_vote(self, encoded: np.ndarray) -> np.ndarray:
         total = np.zeros((len(encoded), self.n_classes_))
         for tree in self.estimators_:
-            total += tree.tree_.probabilities.take(tree.tree_.apply(encoded), axis=0)
+            total += tree.tree_.probabilities.take(find_leaves(tree.tree_, encoded), axis=0)
         return total / len(self.estimators_)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    def apply(self, X: Any) -> np.ndarray:
+    def apply(self, X: ArrayLike) -> np.ndarray:
         """The leaf that each row reaches in each tree, rows × trees."""
         encoded = self._encode(X)
-        return np.column_stack([tree.tree_.apply(encoded) for tree in self.estimators_])
+        return np.column_stack([find_leaves(tree.tree_, encoded) for tree in self.estimators_])
 
-    def decision_path(self, X: Any) -> tuple[csr_matrix, np.ndarray]:
+    def decision_path(self, X: ArrayLike) -> tuple[csr_matrix, np.ndarray]:
         """The trees' paths side by side, and the column at which each tree's nodes start."""
         leaves = self.apply(X).T
         paths = [t.tree_.paths(leaf) for t, leaf in zip(self.estimators_, leaves, strict=True)]
@@ -203,7 +213,7 @@ class RSEForestClassifier(TableClassifier):
         )
 
 
-def _check_range(name: str, bounds: Any) -> None:
+def _check_range(name: str, bounds: ArrayLike) -> None:
     ends = np.asarray(bounds)
     numbers = ends.shape == (2,) and ends.dtype.kind in "iuf" and np.isfinite(ends).all()
     if not numbers or ends[0] > ends[1]:
@@ -218,8 +228,7 @@ def _draws(tree: RSETreeClassifier, n_rows: int) -> np.ndarray:
     return np.bincount(rows, minlength=n_rows)
 
 
-def _grow(
-    tree: RSETreeClassifier, sample: Sample, cells: Any, bootstrap: bool
-) -> RSETreeClassifier:
+def _grow(tree: RSETreeClassifier, grower: Grower, bootstrap: bool) -> RSETreeClassifier:
+    sample = grower.sample
     draws = _draws(tree, len(sample.y)) if bootstrap else 1
-    return tree._grow(sample, sample.weight * draws, cells)
+    return tree.fit_sample(replace(sample, weight=sample.weight * draws), grower)

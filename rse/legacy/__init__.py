@@ -27,11 +27,13 @@ MOVED = {
     "rse.sweeps": "rse.search.sweeps",
     "rse.tables": "rse.publish.tables",
     "rse.forest:RSEForestClassifier": "rse.forest.bagging:RSEForestClassifier",
-    "rse.search:METHODS": "rse.search.estimator:METHODS",
+    "rse.search:METHODS": "rse.search.methods:METHODS",
     "rse.search:RSESearchCV": "rse.search.estimator:RSESearchCV",
-    "rse.search:STEPS": "rse.search.estimator:STEPS",
-    "rse.search:fixed_settings": "rse.search.estimator:fixed_settings",
-    "rse.search:grid": "rse.search.sweeps:grid",
+    "rse.search:STEPS": "rse.search.methods:STEPS",
+    "rse.search:fixed_settings": "rse.search.methods:fixed_settings",
+    "rse.search:grid": "rse.search.settings:grid",
+    "rse.search.sweeps:PARAMETERS": "rse.search.settings:PARAMETERS",
+    "rse.search.sweeps:grid": "rse.search.settings:grid",
     "rse.splits:Node": "rse.splits:Subset",
 }
 

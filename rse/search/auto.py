@@ -1,11 +1,11 @@
-"""The recommended search, `RSESearchCV("auto")`.
+"""`RSESearchCV("auto")`, which tunes the size and the criterion together.
 
 Picking the highest of many noisy scores mostly picks noise. So the size is chosen from
 scores that are averaged over repeats, criteria and neighbouring sizes. Then the criterion
 is chosen among a few, on two independent kinds of evidence.
 """
 
-from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,9 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter
 
 from rse.forest.bagging import RSEForestClassifier
-from rse.search.sweeps import Sweeper, grid
+from rse.search.settings import Settings, grid
+from rse.search.sweeps import Sweeper
+from rse.search.trials import Outcome, Trials
 
 #: Gini and Shannon, which also choose the size, then ten variations, mostly moderate.
 CRITERIA = pd.DataFrame(
@@ -44,16 +46,8 @@ def n_repeats(n_rows: int, n_folds: int) -> int:
     return max(1, 20 // n_folds) if n_rows <= 10_000 else 1
 
 
-def search(
-    evaluate: Callable[[pd.DataFrame], np.ndarray],
-    bounded: Callable[[pd.DataFrame], Any],
-    sweeper: Sweeper,
-    rng: np.random.Generator,
-) -> int:
-    """Return the chosen setting's position among all that were passed to `evaluate`.
-
-    `bounded` applies the user's limits on size to settings, as `evaluate` does.
-    """
+def choose(trials: Trials, rng: np.random.Generator) -> Outcome:
+    sweeper = trials.sweeper
     steps = 2 ** np.arange(max(5, (len(sweeper.sample.y) // 50).bit_length()))
     axes: dict[str, Any] = {
         "min_samples_leaf": steps,
@@ -61,18 +55,18 @@ def search(
         "max_depth": DEPTHS,
     }
     sizes = grid(**axes)
-    scores = evaluate(CRITERIA[:2].merge(sizes, how="cross"))
-    by_size = scores.reshape(2, *map(len, axes.values())).mean(axis=0)
+    first = CRITERIA[:2].merge(sizes, how="cross")
+    by_size = trials.mean(first).reshape(2, *map(len, axes.values())).mean(axis=0)
     size = gaussian_filter(by_size, SMOOTHING, mode="nearest").round(12).argmax()
 
     finalists = CRITERIA.merge(sizes.iloc[[size]], how="cross")
-    merit = evaluate(finalists)
+    merit = trials.mean(finalists)
     if sweeper.scoring == "accuracy":  # the forest is a guide to accuracy alone
-        merit = merit + agreement(bounded(finalists), sweeper, rng)
-    return len(scores) + int(merit.round(12).argmax())
+        merit = merit + agreement(trials.bounded(finalists), sweeper, rng)
+    return Outcome([first, finalists], len(first) + int(merit.round(12).argmax()))
 
 
-def agreement(settings: Any, sweeper: Sweeper, rng: np.random.Generator) -> np.ndarray:
+def agreement(settings: Settings, sweeper: Sweeper, rng: np.random.Generator) -> np.ndarray:
     """How often each setting's tree agrees with a forest, on new rows near the given ones.
 
     Cross-validation judges a setting by other trees than the one that it will yield. This
@@ -80,8 +74,13 @@ def agreement(settings: Any, sweeper: Sweeper, rng: np.random.Generator) -> np.n
     """
     sample = sweeper.sample
     n_rows, kinds = len(sample.y), sample.columns.categorical
-    shared: dict[str, Any] = {"categorical_features": kinds, "n_jobs": sweeper.n_jobs}
-    forest = RSEForestClassifier(N_TREES, r=1.0, random_state=rng.integers(2**31), **shared)
+    forest = RSEForestClassifier(
+        N_TREES,
+        r=1.0,
+        categorical_features=kinds,
+        n_jobs=sweeper.n_jobs,
+        random_state=int(rng.integers(2**31)),
+    )
     forest.fit(sample.X, sample.y, sample.weight)
 
     rows, donors = rng.choice(n_rows, (2, N_PROBES), p=sample.weight / sample.weight.sum())
@@ -90,13 +89,12 @@ def agreement(settings: Any, sweeper: Sweeper, rng: np.random.Generator) -> np.n
     class_weight = sweeper.class_weight
     if isinstance(class_weight, dict):  # the labels here are the classes' numbers
         class_weight = {k: class_weight.get(label, 1.0) for k, label in enumerate(sample.classes)}
-    return Sweeper(
-        np.concatenate([sample.X, probes]),
-        np.concatenate([sample.y, forest.predict(probes)]),
-        [(np.arange(n_rows), n_rows + np.arange(N_PROBES))],
+    return replace(
+        sweeper,
+        X=np.concatenate([sample.X, probes]),
+        y=np.concatenate([sample.y, forest.predict(probes)]),
+        folds=[(np.arange(n_rows), n_rows + np.arange(N_PROBES))],
         sample_weight=np.concatenate([sample.weight, np.ones(N_PROBES)]),
         class_weight=class_weight,
-        penalty_scale=sweeper.penalty_scale,
-        min_weight_fraction_leaf=sweeper.min_weight_fraction_leaf,
-        **shared,
+        categorical_features=kinds,
     )(settings)[:, 0]

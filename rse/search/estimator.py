@@ -1,41 +1,27 @@
-"""Tune the tree by cross-validation, as the paper does or as we recommend."""
+"""Tune the tree by cross-validation, as the paper does or in any other way."""
 
+from collections.abc import Callable
 from numbers import Integral
+from time import perf_counter
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.metrics import get_scorer
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
-from rse.encoding import Sample, as_table, as_weights
+from rse.encoding import Features, Sample, Table, as_table, as_weights
 from rse.estimator.base import TableClassifier
-from rse.search import auto, optimisers
-from rse.search.sweeps import OPTIONS, PARAMETERS, Sweeper, complete, grid, make_folds, setting_at
+from rse.search import optimisers
+from rse.search.methods import Method, as_method
+from rse.search.scoring import takes_weights
+from rse.search.settings import SIZES, Settings, setting_at
+from rse.search.sweeps import OPTIONS, Folds, Sweeper, make_folds
+from rse.search.trials import Trials, fold_mean
 from rse.tree import RSETreeClassifier
-
-#: The paper's methods, from the narrowest to the widest.
-METHODS = ("GN", "SE", "TE", "RSE", "RSEIM")
-STEPS = np.arange(1, 101) / 10
-_LEAST = 1e-3  # r and s lie in (0, 10]
-
-
-def fixed_settings(method: str) -> pd.DataFrame:
-    """The settings that a grid search tries, in order."""
-    axes: dict[str, dict] = {
-        "gn": {"r": [2.0]},
-        "se": {"r": [1.0]},
-        "te": {"r": STEPS},
-        "rse": {"r": STEPS, "s": STEPS},
-        "cart": {
-            "max_depth": [1, 2, 3, 4, 5, 6, 8, 10, 15, None],
-            "min_samples_leaf": [20, 10, 5, 3, 1],
-            "r": [2.0, 1.0],
-        },
-    }
-    return grid(**axes[method.lower()])
 
 
 class RSESearchCV(TableClassifier):
@@ -43,24 +29,26 @@ class RSESearchCV(TableClassifier):
 
     Parameters
     ----------
-    method : str, in any letter case
+    method : Method, or the name of a built-in one, in any letter case
         "gn" and "se" have one setting each. "te" tries r from 0.1 to 10, and "rse" the
         100 × 100 grid of r and s. "rseim" also tunes λ and μ, by `optimiser`. "cart" tunes
-        depth and leaf size for Gini and Shannon. "auto", which we recommend, tunes the
-        criterion and the size together, and resists overfitting its folds.
+        depth and leaf size for Gini and Shannon. "auto" tunes the criterion and the size
+        together, and resists overfitting its folds.
     cv : int, splitter or list of (train, test)
         A number gives stratified, shuffled folds; fewer if there are too few rows or groups.
         "auto" repeats them with other shuffles.
     scoring : str or scikit-learn scorer
-        Those in `rse.search.scoring.SCORES` take the fast path.
+        Those in `rse.search.scoring` take the fast path.
     n_evaluations : int or None
-        The most settings to try. A larger grid is sampled. None gives "rseim" the paper's 1,000.
-        It does not apply to "auto".
+        The most settings to try. A larger grid is sampled. None gives an optimiser the
+        paper's 1,000. It does not apply to "auto".
     optimiser : "genetic", "random" or "differential_evolution"
     max_depth, min_samples_leaf
         Fixed for the paper's methods; bounds on the size for "cart" and "auto".
     min_weight_fraction_leaf, class_weight, categorical_features, penalty_scale
         As in `RSETreeClassifier`.
+    ordered_categories, max_leaf_nodes
+        Likewise. With `max_leaf_nodes` each tree is fitted in turn, which is much slower.
 
     Attributes
     ----------
@@ -69,14 +57,17 @@ class RSESearchCV(TableClassifier):
         The chosen setting's mean over the folds. It was tuned on those folds, so it is
         optimistic. Of tied settings, the first tried is chosen.
     cv_results_ : dict of arrays
-        As in scikit-learn, with the `generation` in which each setting was tried.
+        As in scikit-learn, with the `generation` in which each setting was tried. The trees
+        are grown and scored together, so they share the whole time equally, as fit time.
     history_ : DataFrame
         For each generation: `evaluations` so far, the `best` score so far, and the `mean`
         of the best 40, which is the genetic algorithm's population.
     """
 
+    __metadata_request__fit = {"groups": True}  # they can only be meant for the folds
+
     _parameter_constraints: dict[str, list] = {
-        "method": [str],
+        "method": [str, Method],
         "cv": ["cv_object"],
         "scoring": [str, callable, None],
         "n_evaluations": [Interval(Integral, 1, None, closed="left"), None],
@@ -90,19 +81,21 @@ class RSESearchCV(TableClassifier):
 
     def __init__(
         self,
-        method: str = "rseim",
+        method: str | Method = "rseim",
         *,
         cv: Any = 10,
-        scoring: Any = "accuracy",
+        scoring: str | Callable | None = "accuracy",
         n_evaluations: int | None = None,
         optimiser: str = "genetic",
         max_depth: int | None = None,
         min_samples_leaf: int = 1,
         min_weight_fraction_leaf: float = 0.0,
         class_weight: dict | str | None = None,
-        categorical_features: Any = "from_dtype",
+        categorical_features: Features = "from_dtype",
+        ordered_categories: bool = False,
+        max_leaf_nodes: int | None = None,
         penalty_scale: str | None = "minmax",
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.method = method
@@ -115,6 +108,8 @@ class RSESearchCV(TableClassifier):
         self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.class_weight = class_weight
         self.categorical_features = categorical_features
+        self.ordered_categories = ordered_categories
+        self.max_leaf_nodes = max_leaf_nodes
         self.penalty_scale = penalty_scale
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -122,61 +117,67 @@ class RSESearchCV(TableClassifier):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "best_estimator_")
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Search, then refit. With a number for `cv`, each of `groups` stays in one fold."""
         self._validate_params()
-        method, known = self.method.lower(), [*map(str.lower, METHODS), "cart", "auto"]
-        if method not in known:
-            raise ValueError(f"method must be one of {known}, not {self.method!r}")
+        method = as_method(self.method)
         get_scorer(self.scoring)
+        seed = self.random_state
+        seed = int(
+            seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1)
+        )
         with self._fitting():
-            self._search(method, X, y, sample_weight, groups)
+            sample, table = self._read(X, y, None), as_table(X)
+            labels = sample.classes[sample.y]
+            sweeper = Sweeper(
+                table,
+                labels,
+                self._folds(table, sample, sample_weight, groups, seed, method),
+                scoring=self.scoring,
+                n_jobs=self.n_jobs,
+                sample_weight=sample_weight,
+                criterion=method.criterion,
+                penalty=method.penalty,
+                **{name: getattr(self, name) for name in OPTIONS},
+            )
+            tree = self._search(method, sweeper, np.random.default_rng(seed))
+            start = perf_counter()
+            self.best_estimator_ = tree.fit(X, labels, sample_weight)
+            self.refit_time_ = perf_counter() - start
         return self
 
-    def _search(self, method: str, X: Any, y: Any, sample_weight: Any, groups: Any) -> None:
-        sample = self._read(X, y, None)
-        seed = self.random_state
-        if not isinstance(seed, Integral):
-            seed = check_random_state(seed).randint(2**31 - 1)
-        rng = np.random.default_rng(int(seed))
-
-        table, labels = as_table(X), sample.classes[sample.y]
-        options = {name: getattr(self, name) for name in OPTIONS}
-        folds = self._folds(table, sample, sample_weight, groups, int(seed), method)
-        sweeper = Sweeper(table, labels, folds, self.scoring, self.n_jobs, sample_weight, **options)
-        tried: list[tuple[dict[str, np.ndarray], np.ndarray]] = []
-
-        def evaluate(params: pd.DataFrame) -> np.ndarray:
-            settings = self._bounded(params)
-            tried.append((settings, sweeper(settings)))
-            return _mean(tried[-1][1])
-
-        chosen = None
-        if method == "rseim":
-            self._optimise(evaluate, sample, rng)
-        elif method == "auto":
-            chosen = auto.search(evaluate, self._bounded, sweeper, rng)
-        else:
-            params = pd.DataFrame(self._bounded(fixed_settings(method))).drop_duplicates()
-            evaluate(params.iloc[np.sort(rng.permutation(len(params))[: self.n_evaluations])])
-
-        settings = self._tabulate(tried, sized=method in ("cart", "auto"))
+    def _search(
+        self, method: Method, sweeper: Sweeper, rng: np.random.Generator
+    ) -> RSETreeClassifier:
+        """Run the method, record what it tried, and return its choice, unfitted."""
+        trials = Trials(sweeper, self.max_depth, self.min_samples_leaf)
+        generations, chosen = method.search(trials, self.n_evaluations, self.optimiser, rng)
+        settings = trials.bounded(pd.concat(generations))
+        hidden = [*SIZES] * (not method.tunes_size) + ["r", "s"] * (method.criterion != "rs")
+        shown = {n: v for n, v in settings.items() if n not in hidden or n in sweeper.own}
+        self._tabulate(shown, trials.scores(settings), list(map(len, generations)), trials.seconds)
         mean = self.cv_results_["mean_test_score"]
         self.best_index_ = int(mean.argmax()) if chosen is None else chosen
         self.best_params_ = self.cv_results_["params"][self.best_index_]
-        self.best_score_, self.n_splits_ = float(mean[self.best_index_]), len(folds)
-        best = RSETreeClassifier(**setting_at(settings, self.best_index_), **options)
-        self.best_estimator_ = best.fit(X, labels, sample_weight)
-
-    def _bounded(self, params: pd.DataFrame) -> dict[str, np.ndarray]:
-        settings = complete(params, self.max_depth, min_samples_leaf=self.min_samples_leaf)
-        settings["max_depth"] = settings["max_depth"].clip(1, self.max_depth)
-        settings["min_samples_leaf"] = settings["min_samples_leaf"].clip(self.min_samples_leaf)
-        return settings
+        self.best_score_, self.n_splits_ = float(mean[self.best_index_]), len(sweeper.folds)
+        return sweeper.tree(settings, self.best_index_)
 
     def _folds(
-        self, X: Any, sample: Sample, weight: Any, groups: Any, seed: int, method: str
-    ) -> list:
+        self,
+        X: Table,
+        sample: Sample,
+        weight: ArrayLike | None,
+        groups: ArrayLike | None,
+        seed: int,
+        method: Method,
+    ) -> Folds:
         if not isinstance(self.cv, Integral):
             return make_folds(self.cv, X, sample.classes[sample.y], groups, seed)
         rows = np.flatnonzero(as_weights(weight, len(sample.y)))
@@ -191,31 +192,23 @@ class RSESearchCV(TableClassifier):
             groups = np.asarray(groups)[rows]
             k = min(k, len(pd.unique(groups)))
         k = min(k, largest)
-        repeats = auto.n_repeats(len(y), max(k, 2)) if method == "auto" else 1
+        repeats = method.n_repeats(len(y), max(k, 2))
         seeds = ((seed + np.arange(repeats)) % 2**32).tolist()
         return [(rows[a], rows[b]) for s in seeds for a, b in make_folds(k, y, y, groups, s)]
 
-    def _optimise(self, evaluate: Any, sample: Sample, rng: np.random.Generator) -> None:
-        """Tune r, s and each penalty that has a column of its kind (Section 4.2.2)."""
-        categorical = sample.columns.categorical
-        names = ["r", "s", *["lam"] * (not categorical.all()), *["mu"] * int(categorical.any())]
-
-        def fitness(genes: np.ndarray) -> np.ndarray:
-            values = np.hstack([10 * genes[:, :2].clip(_LEAST), genes[:, 2:]])
-            return evaluate(pd.DataFrame(values, columns=names))
-
-        budget = self.n_evaluations or optimisers.BUDGET
-        optimisers.OPTIMISERS[self.optimiser](fitness, len(names), budget, rng)
-
-    def _tabulate(self, tried: list, sized: bool) -> dict[str, np.ndarray]:
-        """Fill `cv_results_` and `history_`, and return all the settings tried."""
-        settings = {name: np.concatenate([t[name] for t, _ in tried]) for name in PARAMETERS}
-        scores, sizes = np.concatenate([s for _, s in tried]), [len(s) for _, s in tried]
-        mean, names = _mean(scores), PARAMETERS if sized else PARAMETERS[:4]
-        params = [setting_at(settings, i, names) for i in range(len(mean))]
+    def _tabulate(
+        self, settings: Settings, scores: np.ndarray, sizes: list[int], seconds: float
+    ) -> None:
+        """Fill `cv_results_` and `history_`. `sizes` are those of the generations."""
+        mean = fold_mean(scores)
+        params = [setting_at(settings, i, settings) for i in range(len(mean))]
         self.cv_results_: dict[str, Any] = {
+            "mean_fit_time": np.full(len(mean), seconds / scores.size),
+            "std_fit_time": np.zeros(len(mean)),
+            "mean_score_time": np.zeros(len(mean)),
+            "std_score_time": np.zeros(len(mean)),
             "params": params,
-            **{f"param_{name}": np.array([p[name] for p in params]) for name in names},
+            **{f"param_{name}": np.array([p[name] for p in params]) for name in settings},
             **{f"split{i}_test_score": column for i, column in enumerate(scores.T)},
             "mean_test_score": mean,
             "std_test_score": scores.std(axis=1),
@@ -227,30 +220,24 @@ class RSESearchCV(TableClassifier):
             [(n, elite[-1], elite.mean()) for n, elite in elites],
             columns=["evaluations", "best", "mean"],
         ).rename_axis("generation")
-        return settings
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
         return self.best_estimator_.predict(X)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
         return self.best_estimator_.predict_proba(X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The best tree's score on these rows, by `scoring`."""
         check_is_fitted(self)
-        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return get_scorer(self.scoring or "accuracy")(self.best_estimator_, X, y, **weights)
+        scorer = get_scorer(self.scoring or "accuracy")
+        weighted = sample_weight is not None and takes_weights(scorer)
+        weights = {"sample_weight": sample_weight} if weighted else {}
+        return scorer(self.best_estimator_, X, y, **weights)
 
     @property
     def feature_importances_(self) -> np.ndarray:
         check_is_fitted(self)
         return self.best_estimator_.feature_importances_
-
-
-def _mean(scores: np.ndarray) -> np.ndarray:
-    """Rounded, so that the order of a sum cannot break a tie between settings."""
-    if np.isnan(scores).any():
-        raise ValueError("scoring gave NaN on a fold; use fewer folds, or another scoring")
-    return scores.mean(axis=1).round(12)

@@ -1,6 +1,7 @@
 """Maximise a fitness over the unit cube within a budget of evaluations.
 
 A fitness scores a whole array of points at once, which is what makes a sweep fast.
+An optimiser returns the points that it tried, an array for each generation.
 """
 
 from collections.abc import Callable
@@ -16,14 +17,16 @@ CHILDREN = round(POPULATION * OFFSPRING)
 BUDGET = POPULATION + GENERATIONS * CHILDREN
 
 
-def genetic(fitness: Fitness, n_genes: int, budget: int, rng: np.random.Generator) -> None:
+def genetic(
+    fitness: Fitness, n_genes: int, budget: int, rng: np.random.Generator
+) -> list[np.ndarray]:
     """The paper's genetic algorithm, real-coded and elitist.
 
     The paper names no operators. Ours are the common ones: tournaments of two, blend
     crossover (BLX-0.5), and a mutation that redraws the gene.
     """
     population = rng.random((min(POPULATION, budget), n_genes))
-    score = fitness(population)
+    score, tried = fitness(population), [population]
     for spent in range(POPULATION, budget, CHILDREN):
         n = min(CHILDREN, budget - spent)
         one, other = rng.integers(POPULATION, size=(2, 2, n))
@@ -31,23 +34,36 @@ def genetic(fitness: Fitness, n_genes: int, budget: int, rng: np.random.Generato
         children = mothers + rng.uniform(-0.5, 1.5, mothers.shape) * (fathers - mothers)
         mutated = rng.random(children.shape) < MUTATION
         children = np.where(mutated, rng.random(children.shape), children.clip(0, 1))
+        tried.append(children)
         population = np.concatenate([population, children])
         score = np.concatenate([score, fitness(children)])
         fittest = np.argsort(-score, kind="stable")[:POPULATION]
         population, score = population[fittest], score[fittest]
+    return tried
 
 
-def random_search(fitness: Fitness, n_genes: int, budget: int, rng: np.random.Generator) -> None:
-    fitness(rng.random((budget, n_genes)))
+def random_search(
+    fitness: Fitness, n_genes: int, budget: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    points = rng.random((budget, n_genes))
+    fitness(points)
+    return [points]
 
 
-def differential(fitness: Fitness, n_genes: int, budget: int, rng: np.random.Generator) -> None:
+def differential(
+    fitness: Fitness, n_genes: int, budget: int, rng: np.random.Generator
+) -> list[np.ndarray]:
     """SciPy's differential evolution, with the genetic algorithm's population size."""
     if budget < POPULATION:
-        random_search(fitness, n_genes, budget, rng)
-        return
+        return random_search(fitness, n_genes, budget, rng)
+    tried = []
+
+    def loss(points: np.ndarray) -> np.ndarray:
+        tried.append(points.T.copy())  # SciPy returns only the last generation
+        return -fitness(points.T)
+
     differential_evolution(
-        lambda points: -fitness(points.T),
+        loss,
         [(0, 1)] * n_genes,
         init=rng.random((POPULATION, n_genes)),
         maxiter=budget // POPULATION - 1,
@@ -58,6 +74,7 @@ def differential(fitness: Fitness, n_genes: int, budget: int, rng: np.random.Gen
         vectorized=True,
         rng=rng,
     )
+    return tried
 
 
 OPTIMISERS = {"genetic": genetic, "random": random_search, "differential_evolution": differential}

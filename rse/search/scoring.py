@@ -1,10 +1,15 @@
 """Scores that follow from confusion counts, which is all that a sweep returns."""
 
+import inspect
+import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn import get_config
+from sklearn.metrics import confusion_matrix, get_scorer
 
 #: Maps counts, settings × true × predicted, to one score per setting. Higher is better.
 Score = Callable[[np.ndarray], np.ndarray]
@@ -26,6 +31,14 @@ def accuracy(confusion: np.ndarray) -> np.ndarray:
 def balanced_accuracy(confusion: np.ndarray) -> np.ndarray:
     correct, true, _ = _margins(confusion)
     return _ratio(correct, true).sum(-1) / (true > 0).sum(-1)
+
+
+def balanced_accuracy_of(true: ArrayLike, predicted: ArrayLike) -> float:
+    """The same, from labels. A class that is only predicted does not count."""
+    codes, labels = pd.factorize(np.concatenate([true, predicted]))
+    confusion = np.zeros((len(labels), len(labels)))
+    np.add.at(confusion, tuple(codes.reshape(2, -1)), 1)
+    return float(balanced_accuracy(confusion))
 
 
 def f1(confusion: np.ndarray, weighted: bool) -> np.ndarray:
@@ -54,5 +67,39 @@ SCORES: dict[str, Score] = {
 }
 
 
-def is_fast(scoring: Any) -> bool:
+def is_fast(scoring: object) -> bool:
     return isinstance(scoring, str) and scoring in SCORES
+
+
+def fast_score(scoring: object, classes: np.ndarray, weightless: bool) -> Score | None:
+    """The score that needs no fitted trees, if there is one."""
+    if scoring == "confusion":
+        return np.ascontiguousarray
+    # scikit-learn averages over the classes of rows that weigh nothing too. Counts lose them.
+    if not is_fast(scoring) or (weightless and str(scoring).endswith("_macro")):
+        return None
+    return SCORES[str(scoring)]
+
+
+def as_scorer(scoring: str | Callable | None, classes: np.ndarray) -> Callable:
+    """A function of a fitted tree, rows and their classes."""
+    if scoring != "confusion":
+        return get_scorer(scoring or "accuracy")
+    return lambda tree, X, y, sample_weight=None: confusion_matrix(
+        y, tree.predict(X), labels=classes, sample_weight=sample_weight
+    )
+
+
+def takes_weights(scorer: Callable) -> bool:
+    """Whether to weigh a scorer's rows, as GridSearchCV decides it."""
+    routed = get_config()["enable_metadata_routing"] and hasattr(scorer, "get_metadata_routing")
+    if routed and scorer.get_metadata_routing().score.requests.get("sample_weight") is False:
+        return False
+    parameters = inspect.signature(getattr(scorer, "_score_func", scorer)).parameters.values()
+    if any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters):
+        return True
+    warnings.warn(
+        f"the scoring {scorer} does not support sample_weight, so only training is weighted",
+        stacklevel=2,
+    )
+    return False

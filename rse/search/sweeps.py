@@ -1,36 +1,52 @@
 """Cross-validate many settings of the tree at once."""
 
+import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
-from sklearn.metrics import get_scorer
+from numpy.typing import ArrayLike
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 
-from rse.compiled import grower
-from rse.criterion import check_scale, check_setting
-from rse.encoding import Sample, as_labels, as_table, as_weights, take_rows
+from rse import compiled
+from rse.criterion import check_scale, own_parameters
+from rse.encoding import (
+    Features,
+    Sample,
+    UnseenLevelWarning,
+    as_labels,
+    as_table,
+    as_weights,
+    take_rows,
+)
 from rse.estimator.base import class_weighted
-from rse.search.scoring import SCORES, Score, is_fast
-from rse.splits import least_share
+from rse.search import scoring as scores
+from rse.search.settings import GINI, Settings, complete, setting_at, take
 from rse.tree import RSETreeClassifier
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
-PARAMETERS = ("r", "s", "lam", "mu", "max_depth", "min_samples_split", "min_samples_leaf")
-#: The tree's arguments that all the settings of a sweep share.
-OPTIONS = ("class_weight", "categorical_features", "penalty_scale", "min_weight_fraction_leaf")
+#: The tree's arguments that all the settings of a sweep share, besides its two functions.
+OPTIONS = (
+    "class_weight",
+    "categorical_features",
+    "ordered_categories",
+    "penalty_scale",
+    "min_weight_fraction_leaf",
+    "max_leaf_nodes",
+)
 
 
-def grid(**axes: Any) -> pd.DataFrame:
-    """Every combination of the values given, the last name varying fastest."""
-    return pd.MultiIndex.from_product(list(axes.values()), names=list(axes)).to_frame(index=False)
-
-
-def make_folds(cv: Any, X: Any, y: Any, groups: Any = None, random_state: Any = 0) -> Folds:
+def make_folds(
+    cv: Any,
+    X: ArrayLike,
+    y: ArrayLike,
+    groups: ArrayLike | None = None,
+    random_state: int | None = 0,
+) -> Folds:
     """List the (train, test) row numbers. A number means stratified, shuffled folds.
 
     None means five of them.
@@ -50,23 +66,27 @@ def make_folds(cv: Any, X: Any, y: Any, groups: Any = None, random_state: Any = 
 
 
 def sweep(
-    X: Any,
-    y: Any,
-    params: Any,
+    X: ArrayLike,
+    y: ArrayLike,
+    params: pd.DataFrame | dict | list[dict],
     *,
     cv: Any,
-    scoring: Any = "accuracy",
+    scoring: str | Callable | None = "accuracy",
     max_depth: int | None = None,
     min_samples_leaf: int = 1,
     n_jobs: int | None = None,
     min_samples_split: int = 2,
-    groups: Any = None,
-    sample_weight: Any = None,
-    class_weight: Any = None,
-    categorical_features: Any = "from_dtype",
+    groups: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    class_weight: dict | str | None = None,
+    categorical_features: Features = "from_dtype",
     penalty_scale: str | None = "minmax",
-    random_state: Any = 0,
+    random_state: int | None = 0,
     min_weight_fraction_leaf: float = 0.0,
+    criterion: str | Callable = "rs",
+    penalty: Callable | None = None,
+    max_leaf_nodes: int | None = None,
+    ordered_categories: bool = False,
 ) -> np.ndarray:
     """Score every setting on every fold, exactly as fitting each tree would.
 
@@ -74,11 +94,13 @@ def sweep(
     ----------
     params : DataFrame
         A row per setting, with any of the columns r, s, lam, mu, max_depth,
-        min_samples_split and min_samples_leaf. An empty max_depth means no limit.
+        min_samples_split and min_samples_leaf, and the parameters of `criterion` and `penalty`.
+        An empty max_depth means no limit.
     cv : int, splitter or list of (train, test)
         A number gives stratified folds, shuffled by `random_state`, that keep `groups` whole.
     scoring : str or scikit-learn scorer
-        Those in `rse.search.scoring.SCORES` take the fast path. Any other fits each tree in turn.
+        Those in `rse.search.scoring` take the fast path. Any other fits each tree in turn,
+        as do a `penalty` and `max_leaf_nodes`.
         "confusion" returns the counts, settings × folds × true × predicted.
     sample_weight : array
         Weighs the rows in training and in the score.
@@ -91,104 +113,131 @@ def sweep(
     """
     X = as_table(X)
     sweeper = Sweeper(
-        X, y, make_folds(cv, X, y, groups, random_state), scoring, n_jobs,
-        sample_weight, class_weight, categorical_features, penalty_scale, min_weight_fraction_leaf,
-    )  # fmt: skip
-    return sweeper(complete(params, max_depth, min_samples_split, min_samples_leaf))
-
-
-def complete(
-    params: Any, max_depth: int | None = None, min_samples_split: int = 2, min_samples_leaf: int = 1
-) -> dict[str, np.ndarray]:
-    """Check a table of settings, and return an array for each of `PARAMETERS`."""
-    params = pd.DataFrame(params)
-    if unknown := [name for name in params.columns if name not in PARAMETERS]:
-        raise ValueError(f"params has the columns {unknown}; it may have {list(PARAMETERS)}")
-    if not len(params):
-        raise ValueError("params has no rows")
-    defaults = (2.0, 1.0, 0.0, 0.0, max_depth, min_samples_split, min_samples_leaf)
-    table = {}
-    for name, default in zip(PARAMETERS, defaults, strict=True):
-        try:
-            if name in params:
-                table[name] = params[name].to_numpy(dtype=float, na_value=np.nan)
-            else:
-                table[name] = np.full(len(params), default, dtype=float)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"{name} must hold numbers: {error}") from error
-    check_setting(table["r"], table["s"], table["lam"], table["mu"])
-    table["max_depth"] = np.fmin(table["max_depth"], grower.NO_LIMIT)
-    for name, least in zip(PARAMETERS[4:], (1, 2, 1), strict=True):
-        size = np.minimum(table[name], grower.NO_LIMIT)
-        if not np.all((size >= least) & (size % 1 == 0)):
-            raise ValueError(f"{name} must be a whole number, at least {least}")
-        table[name] = size.astype(np.int64)
-    return table
-
-
-def setting_at(table: Any, i: int, names: tuple[str, ...] = PARAMETERS) -> dict[str, Any]:
-    """One row of a completed table, as arguments of `RSETreeClassifier`."""
-    setting = {name: table[name][i].item() for name in names}
-    return setting | ({"max_depth": None} if setting.get("max_depth") == grower.NO_LIMIT else {})
+        X,
+        y,
+        make_folds(cv, X, y, groups, random_state),
+        scoring=scoring,
+        n_jobs=n_jobs,
+        sample_weight=sample_weight,
+        class_weight=class_weight,
+        categorical_features=categorical_features,
+        ordered_categories=ordered_categories,
+        penalty_scale=penalty_scale,
+        min_weight_fraction_leaf=min_weight_fraction_leaf,
+        max_leaf_nodes=max_leaf_nodes,
+        criterion=criterion,
+        penalty=penalty,
+    )
+    settings = sweeper.complete(
+        params,
+        max_depth=max_depth,
+        min_samples_split=min_samples_split,
+        min_samples_leaf=min_samples_leaf,
+    )
+    return sweeper(settings)
 
 
 @dataclass
 class Sweeper:
     """Data and folds, encoded and sorted once, for scoring one table of settings after another."""
 
-    X: Any
-    y: Any
+    X: ArrayLike
+    y: ArrayLike
     folds: Folds
-    scoring: Any = "accuracy"
+    scoring: str | Callable | None = "accuracy"
     n_jobs: int | None = None
-    sample_weight: Any = None
-    class_weight: Any = None
-    categorical_features: Any = "from_dtype"
+    sample_weight: ArrayLike | None = None
+    class_weight: dict | str | None = None
+    categorical_features: Features = "from_dtype"
     penalty_scale: str | None = "minmax"
     min_weight_fraction_leaf: float = 0.0
+    _: KW_ONLY
+    ordered_categories: bool = False
+    max_leaf_nodes: int | None = None
+    criterion: str | Callable = "rs"
+    penalty: Callable | None = None
     sample: Sample = field(init=False)
 
     def __post_init__(self) -> None:
         self.scoring = self.scoring or "accuracy"
         if not 0 <= self.min_weight_fraction_leaf <= 0.5:
             raise ValueError("min_weight_fraction_leaf must be from 0 to 0.5")
-        self.sample = Sample.of(self.X, self.y, None, self.categorical_features)
-        self.sample.weight[:] = as_weights(self.sample_weight, len(self.sample.y))
-        check_scale(self.penalty_scale, self.sample)
-        if not all(self.sample.weight[rows].any() for fold in self.folds for rows in fold):
+        sample = self.sample = Sample.of(
+            self.X, self.y, None, self.categorical_features, self.ordered_categories
+        )
+        sample.weight[:] = as_weights(self.sample_weight, len(sample.y))
+        check_scale(self.penalty_scale, sample)
+        if not all(sample.weight[rows].any() for fold in self.folds for rows in fold):
             raise ValueError("a fold has no training rows, or no test rows, of positive weight")
-        self._cells = grower.sort_columns(self.sample)
+        #: The parameters of the user's functions.
+        self.own = own_parameters(self.criterion, 1) | own_parameters(self.penalty, 3)
+        self._grower = compiled.Grower(sample)
+        self._folds = [self._fold(*fold) for fold in self.folds]
+        weightless = not all(sample.weight[test].all() for _, test in self.folds)
+        self._score = scores.fast_score(self.scoring, sample.classes, weightless)
 
-    def __call__(self, table: dict[str, np.ndarray]) -> np.ndarray:
-        if is_fast(self.scoring):
-            return self._together(table, SCORES[self.scoring])
-        if self.scoring == "confusion":
-            return self._together(table, np.ascontiguousarray)
-        return self._one_by_one(table, get_scorer(self.scoring))
+    def complete(self, params: pd.DataFrame | dict | list[dict], **limits: Any) -> Settings:
+        """Check a table of settings against the criterion, and fill in what it leaves out."""
+        params = pd.DataFrame(params)
+        idle = [name for name in ("r", "s") if name in params and name not in self.own]
+        if idle and self.criterion != "rs":
+            raise ValueError(f"params has {idle}, which this criterion does not take")
+        defaults = {n: v for n, v in self.own.items() if n in GINI and isinstance(v, int | float)}
+        params = params.assign(**{n: v for n, v in defaults.items() if n not in params})
+        return complete(params, **limits, own=self.own)
 
-    def _together(self, table: dict[str, np.ndarray], score: Score) -> np.ndarray:
-        settings = grower.make_settings(*(table[name] for name in PARAMETERS))
+    def tree(self, settings: Settings, i: int) -> RSETreeClassifier:
+        """The unfitted tree of one setting."""
+        setting = setting_at(settings, i, settings)
+        own = {name: value for name, value in setting.items() if name in self.own}
+        # With a user's entropy, lam and mu still weigh the paper's second term.
+        usual = {n: v for n, v in setting.items() if n not in own or n in ("lam", "mu")}
+        if self.criterion == "rs":
+            usual |= {name: setting[name] for name in ("r", "s")}
+        return RSETreeClassifier(
+            criterion=self.criterion,
+            penalty=self.penalty,
+            criterion_params=own or None,
+            **usual,
+            **{name: getattr(self, name) for name in OPTIONS},
+        )
+
+    def __call__(self, table: Settings) -> np.ndarray:
+        """Settings × folds."""
+        measure = self.tree(table, 0).measure()
+        shared = self.criterion != "gain_ratio" and self.max_leaf_nodes is None
+        if self._score and shared and compiled.supports(measure):
+            return self._together(table)
+        return self._one_by_one(table)
+
+    def _fold(self, train: np.ndarray, test: np.ndarray) -> compiled.Fold:
+        copies = np.bincount(train, minlength=len(self.sample.y))
+        weight = class_weighted(self.sample, self.sample.weight * copies, self.class_weight)
+        weight = weight / np.maximum(copies, 1)
+        return compiled.Fold(copies * (weight > 0), weight, test)
+
+    def _together(self, table: Settings) -> np.ndarray:
         # Neighbours share the most work: the same r, then the same s, and so on.
-        order = np.lexsort([settings[name] for name in ("min_leaf", "mu", "lam", "b", "r")])
-        chunks = np.array_split(settings[order], self._n_chunks(len(settings)))
-        share = least_share(self.min_weight_fraction_leaf)
-        options, cancelled = grower.Options(self.penalty_scale, share), [False]
-        shared = (self.sample, self._cells, self.class_weight, options, score, cancelled)
+        keys = [table["min_samples_leaf"], table["mu"], table["lam"]]
+        order = np.lexsort([*keys, (1 - table["r"]) * table["s"], table["r"]])
+        chunks = [take(table, rows) for rows in np.array_split(order, self._n_chunks(len(order)))]
+        options, cancelled = compiled.Options(self.min_weight_fraction_leaf), [False]
+        shared = (self.tree(table, 0).measure(), options, cancelled)
         # Folds in one task share their working memory, which matters when trees are small.
         workers = effective_n_jobs(self.n_jobs)
-        size = min(10, max(1, len(self.folds) // workers)) if len(settings) < 1000 else 1
-        batches = [self.folds[i : i + size] for i in range(0, len(self.folds), size)]
+        size = min(10, max(1, len(self.folds) // workers)) if len(order) < 1000 else 1
+        batches = [self._folds[i : i + size] for i in range(0, len(self.folds), size)]
         try:
             parts = Parallel(self.n_jobs, prefer="threads")(
-                delayed(_score_folds)(batch, chunk, *shared)
+                delayed(self._grower.count)(batch, chunk, *shared)
                 for chunk in chunks
                 for batch in batches
             )
         finally:
             cancelled[0] = True  # after Ctrl-C, this stops the threads that are still at work
-        parts, n = [fold for part in parts for fold in part], len(self.folds)
-        scores = np.concatenate([np.stack(parts[i : i + n], 1) for i in range(0, len(parts), n)])
-        return scores[np.argsort(order, kind="stable")]
+        parts, n = [self._score(fold) for part in parts for fold in part], len(self.folds)
+        found = np.concatenate([np.stack(parts[i : i + n], 1) for i in range(0, len(parts), n)])
+        return found[np.argsort(order, kind="stable")]
 
     def _n_chunks(self, n_settings: int) -> int:
         """As few as bound the memory and one node's time, and keep every worker busy."""
@@ -197,47 +246,31 @@ class Sweeper:
         wanted = max(-(-n_settings // size), -(-effective_n_jobs(self.n_jobs) // len(self.folds)))
         return min(wanted, n_settings)
 
-    def _one_by_one(self, table: dict[str, np.ndarray], scorer: Callable) -> np.ndarray:
-        options = {name: getattr(self, name) for name in OPTIONS}
+    def _one_by_one(self, table: Settings) -> np.ndarray:
+        scorer = scores.as_scorer(self.scoring, self.sample.classes)
         weight = None if self.sample_weight is None else self.sample.weight
-        data = (self.X, as_labels(self.y), weight, self.folds, scorer)
-        return np.array(
-            Parallel(self.n_jobs, prefer="threads")(
-                delayed(_score_tree)(RSETreeClassifier(**setting_at(table, i), **options), *data)
-                for i in range(len(table["r"]))
+        test_weight = weight if weight is not None and scores.takes_weights(scorer) else None
+        data = (as_table(self.X), as_labels(self.y), weight, test_weight, self.folds, scorer)
+        # That a fold lacks a level is no fault of the user's.
+        with warnings.catch_warnings(action="ignore", category=UnseenLevelWarning):
+            found = Parallel(self.n_jobs, prefer="threads")(
+                delayed(_score_tree)(self.tree(table, i), *data) for i in range(len(table["r"]))
             )
-        )
-
-
-def _score_folds(
-    folds: Folds,
-    settings: Any,
-    sample: Sample,
-    cells: Any,
-    class_weight: Any,
-    options: grower.Options,
-    score: Score,
-    cancelled: list[bool],
-) -> list[np.ndarray]:
-    def rows(train: np.ndarray) -> grower.Rows:
-        copies = np.bincount(train, minlength=len(sample.y))
-        weight = class_weighted(sample, sample.weight * copies, class_weight) / np.maximum(
-            copies, 1
-        )
-        return grower.Rows(copies * (weight > 0), weight)
-
-    uses = [(rows(train), test) for train, test in folds]
-    confusions = grower.count_confusions(sample, cells, uses, settings, options, cancelled)
-    return [score(confusion) for confusion in confusions]
+        return np.array(found)
 
 
 def _score_tree(
-    tree: RSETreeClassifier, X: Any, y: np.ndarray, weight: Any, folds: Folds, scorer: Callable
+    tree: RSETreeClassifier,
+    X: pd.DataFrame | np.ndarray,
+    y: np.ndarray,
+    weight: np.ndarray | None,
+    test_weight: np.ndarray | None,
+    folds: Folds,
+    scorer: Callable,
 ) -> list[float]:
-    def rows(part: np.ndarray) -> tuple[Any, np.ndarray]:
-        return take_rows(X, part), y[part]
-
-    def weights(part: np.ndarray) -> dict[str, np.ndarray]:
-        return {} if weight is None else {"sample_weight": weight[part]}
-
-    return [scorer(tree.fit(*rows(a), **weights(a)), *rows(b), **weights(b)) for a, b in folds]
+    found = []
+    for train, test in folds:
+        tree.fit(take_rows(X, train), y[train], None if weight is None else weight[train])
+        weights = {} if test_weight is None else {"sample_weight": test_weight[test]}
+        found.append(scorer(tree, take_rows(X, test), y[test], **weights))
+    return found

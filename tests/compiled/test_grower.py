@@ -39,7 +39,8 @@ WEIGHTS = {
 def check(same_tree):
     def both_grow_one_tree(X, y, weight=None, **setting):
         tree = rse.RSETreeClassifier(**setting).fit(X, y, weight)
-        same_tree(tree.tree_, tree._grow_plain(rse.Sample.of(X, y, weight)))
+        sample = rse.Sample.of(X, y, weight)
+        same_tree(tree.tree_, tree._grow_plain(sample, tree.measure(), tree._limits(len(sample.y))))
 
     return both_grow_one_tree
 

@@ -77,7 +77,8 @@ def test_the_number_of_jobs_changes_nothing(table, method):
         rse.RSESearchCV(method, cv=3, n_evaluations=64, random_state=5, n_jobs=n).fit(X, y)
         for n in (1, 2)
     )
-    pd.testing.assert_frame_equal(pd.DataFrame(one.cv_results_), pd.DataFrame(two.cv_results_))
+    results = (pd.DataFrame(s.cv_results_).drop(columns="mean_fit_time") for s in (one, two))
+    pd.testing.assert_frame_equal(*results)
     assert one.best_params_ == two.best_params_
 
 
