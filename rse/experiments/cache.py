@@ -1,50 +1,32 @@
 """Run slow computations in parallel, and keep their results on disk."""
 
-import ast
-import hashlib
 import os
+import pickle
 import sys
-from collections.abc import Callable, Iterable
-from functools import cache
-from importlib.metadata import version
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, suppress
+from functools import lru_cache
+from itertools import chain, islice
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
-from filelock import FileLock
-from joblib import Memory, Parallel, delayed, parallel_config
+import cloudpickle
+from filelock import FileLock, Timeout
+from joblib import Parallel, delayed, parallel_config
 from platformdirs import user_cache_path
 
-from rse.files.datasets import DATA
+from rse.experiments import identity
+from rse.experiments.progress import progress
+from rse.files.datasets import Dataset, dataset_names, load_dataset
 
-_ROOT = Path(__file__).parents[2]
+#: The results that may not or cannot go to disk. They last as long as the process.
+_IN_MEMORY: dict[str, bytes] = {}
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get("RSE_CACHE_DIR") or user_cache_path("rse-tree")).absolute()
-
-
-def source_files(start: Path) -> list[Path]:
-    """A module's file, and those of the modules of rse that it imports, however indirectly."""
-    found = [start]
-    for file in found:
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.ImportFrom) and (node.module or "").split(".")[0] == "rse":
-                module = _ROOT.joinpath(*str(node.module).split("."))
-                for path in [module, *(module / alias.name for alias in node.names)]:
-                    if (path := path.with_suffix(".py")).is_file() and path not in found:
-                        found.append(path)
-    return found
-
-
-@cache
-def fingerprint(module: str) -> str:
-    """Changes with anything, other than its arguments, that a module's results depend on."""
-    digest = hashlib.sha256()
-    for file in source_files(Path(str(sys.modules[module].__file__))) + sorted(DATA.rglob("*.csv")):
-        digest.update(file.read_bytes())
-    for library in ("numpy", "pandas", "scikit-learn", "scipy"):
-        digest.update(version(library).encode())
-    return digest.hexdigest()[:16]
 
 
 def use_cluster(scheduler: str) -> None:
@@ -57,25 +39,124 @@ def use_cluster(scheduler: str) -> None:
         parallel_config(backend="dask", client=Client(scheduler))
 
 
-def _alone(function: Callable, arguments: tuple) -> Any:
-    """Keep a call on its worker. Dask would send each of its small sweeps back out."""
+class _Part:
+    """A function or one of its arguments, read once for all the calls that share it."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+        self.private = isinstance(value, Dataset) and value.private
+        if isinstance(value, str):
+            with suppress(ValueError, OSError):  # if it names a dataset, the rows are what counts
+                self.private = ":" in dataset_names([value])[0]
+                value = (value, load_dataset(value))
+        try:
+            self.digest, modules = identity.digest(value)
+        except Exception:  # what cannot be read might have changed, so it matches nothing
+            self.digest, modules, self.private = os.urandom(16).hex(), set(), True
+        self.modules = [sys.modules[name] for name in modules if name in sys.modules]
+
+    def __reduce__(self) -> tuple:
+        """A user's code travels whole, since a worker might import another version of it."""
+        with ExitStack() as stack:
+            for module in self.modules:
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+            return _arrived, (cloudpickle.dumps(self.value),)
+
+
+@lru_cache(8)
+def _arrived(pickled: bytes) -> SimpleNamespace:
+    """A worker gets the same function each time, and so compiles it once."""
+    return SimpleNamespace(value=pickle.loads(pickled))
+
+
+def _call(key: str, function: _Part, *arguments: _Part) -> tuple[str, Any]:
+    # Keep a call on its worker. Dask would send each of its small sweeps back out.
     with parallel_config(backend="sequential"):
-        return function(*arguments)
+        return key, function.value(*(argument.value for argument in arguments))
+
+
+class _Entry:
+    """One call's place in the cache. Only the calling process reads or writes it."""
+
+    def __init__(self, parts: list[_Part]) -> None:
+        self.parts = parts
+        self.key = identity.digest([part.digest for part in parts])[0][:32]
+        self.file = cache_folder() / identity.fingerprint() / f"{self.key}.pickle"
+        self.on_disk = not any(p.private for p in parts) or os.getenv("RSE_CACHE_DATA") == "1"
+        self.lock = FileLock(self.file.with_suffix(".lock"), thread_local=False)
+        self.done, self.result = False, None
+
+    def load(self) -> bool:
+        with suppress(Exception):  # whether absent or damaged, it is computed afresh
+            self.result = pickle.loads(_IN_MEMORY.get(self.key) or self.file.read_bytes())
+            self.done = True
+        return self.done
+
+    def claim(self) -> bool:
+        """Whether it falls to us to compute this, which it does not while another process is."""
+        try:
+            if self.on_disk:
+                self.lock.acquire(blocking=False)
+        except Timeout:
+            return False
+        except OSError:
+            self.on_disk = False
+        if self.load():
+            self.release()
+        return not self.done
+
+    def store(self, result: Any) -> None:
+        self.done, self.result = True, result
+        _IN_MEMORY[self.key] = cloudpickle.dumps(result)
+        if self.on_disk:
+            with suppress(OSError):
+                self.file.write_bytes(_IN_MEMORY[self.key])
+                del _IN_MEMORY[self.key]
+        self.release()
+
+    def release(self) -> None:
+        if self.lock.is_locked:
+            self.lock.release()
+            with suppress(OSError):
+                os.remove(self.lock.lock_file)
+
+
+def _compute(entries: dict[str, _Entry], n_jobs: int | None) -> Iterator[_Entry]:
+    """Yield entries as they are done. Processes that want the same ones share the work."""
+    while entries:
+        claimed = (entry for entry in list(entries.values()) if entry.claim())
+        if first := list(islice(claimed, 2)):
+            parallel = Parallel(
+                n_jobs if len(first) > 1 else 1,
+                return_as="generator_unordered",
+                batch_size=1,
+            )
+            tasks = (delayed(_call)(entry.key, *entry.parts) for entry in chain(first, claimed))
+            for key, result in parallel(tasks):
+                entries[key].store(result)
+                yield from [entries.pop(key) for key in list(entries) if entries[key].done]
+        else:
+            time.sleep(0.1)
+        yield from [entries.pop(key) for key in list(entries) if entries[key].done]
 
 
 def run_all(function: Callable, calls: Iterable[tuple], n_jobs: int | None = -1) -> list[Any]:
     """`function(*arguments)` for each call, from the cache where it has run before.
 
-    Each call is stored as it ends, so an interrupted run resumes. The work goes to
-    whichever joblib backend is configured, Dask included.
+    A result is found by its function and arguments: a user's functions by their code and the
+    values that they use, and a dataset by its rows. Each is stored as it ends, so an
+    interrupted run resumes. The work goes to joblib's backend, which may be Dask.
     """
-    folder = cache_folder() / fingerprint(function.__module__)
-    stored = Memory(folder, verbose=0).cache(function)
-    calls = list(calls)
-    # A second notebook that wants the same results waits for them, and repeats no work.
-    with FileLock(folder / f"{function.__name__}.lock"):
-        new = [i for i, call in enumerate(calls) if not stored.check_call_in_cache(*call)]
-        parallel = Parallel(n_jobs if len(new) > 1 else 1, batch_size=1)
-        computed = parallel(delayed(_alone)(stored, calls[i]) for i in new)
-    results = dict(zip(new, computed, strict=True))
-    return [results[i] if i in results else stored(*calls[i]) for i in range(len(calls))]
+    calls = [(function, *call) for call in calls]
+    values = {id(value): value for call in calls for value in call}
+    parts = {address: _Part(value) for address, value in values.items()}
+    entries = [_Entry([parts[id(value)] for value in call]) for call in calls]
+    unique = {entry.key: entry for entry in entries}
+    missing = {key: entry for key, entry in unique.items() if not entry.load()}
+    try:
+        list(progress(_compute(missing, n_jobs), len(missing), "computing"))
+    finally:
+        for entry in missing.values():
+            entry.release()
+    return [unique[entry.key].result for entry in entries]

@@ -1,19 +1,19 @@
 """What the datasets and the entropies look like (Table 3, Section 2)."""
 
-from typing import Any
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
 
 from rse.entropy import rs_entropy
-from rse.files.datasets import dataset_names, load_dataset
+from rse.files.datasets import Source, load_datasets
 
 
-def describe_datasets(datasets: Any) -> pd.DataFrame:
+def describe_datasets(datasets: Source | Iterable[Source]) -> pd.DataFrame:
     """Table 3, with the majority class's share and the rows that repeat an earlier one."""
     rows = {}
-    for name in dataset_names(datasets):
-        X, y = load_dataset(name)
+    for name, data in load_datasets(datasets).items():
+        X, y = data.X, data.y
         categorical = X.dtypes == "category"
         kind = "categorical" if categorical.all() else "mixed" if categorical.any() else "numerical"
         rows[name] = {
@@ -39,7 +39,7 @@ def two_class_curves(settings: dict[str, tuple[float, float]], n: int = 201) -> 
     return table.rename_axis(columns="entropy / its maximum")
 
 
-def _over_plane(measure: Any) -> pd.DataFrame:
+def _over_plane(measure: Callable[[float, float], float]) -> pd.DataFrame:
     steps = np.arange(1, 101) / 10
     values = [[measure(r, s) for r in steps] for s in steps]
     return pd.DataFrame(values, pd.Index(steps, name="s"), pd.Index(steps, name="r"))

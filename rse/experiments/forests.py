@@ -9,7 +9,7 @@ from sklearn.inspection import permutation_importance
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from rse.experiments.cache import run_all
-from rse.files.datasets import dataset_names, load_dataset
+from rse.files.datasets import Dataset, load_datasets
 from rse.forest.bagging import RSEForestClassifier
 from rse.tree import RSETreeClassifier
 
@@ -27,12 +27,12 @@ def accuracy(
     datasets: list[str], setting: dict, n_trees: int, seed: int, n_jobs: int | None
 ) -> pd.DataFrame:
     """Each model's accuracy on each of five folds. Nothing is tuned."""
-    calls = [(name, setting, n_trees, seed) for name in dataset_names(datasets)]
+    calls = [(data, setting, n_trees, seed) for data in load_datasets(datasets).values()]
     return pd.concat(run_all(_accuracy, calls, n_jobs), ignore_index=True)
 
 
-def _accuracy(name: str, setting: dict, n_trees: int, seed: int) -> pd.DataFrame:
-    X, y = load_dataset(name)
+def _accuracy(data: Dataset, setting: dict, n_trees: int, seed: int) -> pd.DataFrame:
+    name, X, y = data.name, data.X, data.y
     cv = StratifiedKFold(_FOLDS, shuffle=True, random_state=seed)
     shared: dict[str, Any] = {"n_estimators": n_trees, "random_state": seed}
     models = {

@@ -1,28 +1,30 @@
-"""The two ways of scoring the paper's five methods (Section 4.2).
+"""The paper's experiments (Section 4.2), as views of `compare`.
 
 The tuning score is the best cross-validated mean on all the rows, so it is measured on the
 folds that it was tuned for. The held-out score is measured on rows that tuning never saw.
 """
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import product
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import StratifiedShuffleSplit
 
-from rse.experiments.cache import run_all
-from rse.files.datasets import dataset_names, load_dataset
-from rse.search.estimator import RSESearchCV
-from rse.search.methods import METHODS
+from rse.experiments.comparison import (
+    FOLDS,
+    SETTING,
+    TEST_SHARE,  # noqa: F401
+    Entrant,
+    compare,
+    small_classes_allowed,
+    split,
+)
+from rse.files.datasets import Source, load_dataset, load_datasets
+from rse.search.methods import DEFAULT_LIMITS, METHODS
 from rse.search.sweeps import sweep
 
-SETTING = ["r", "s", "lam", "mu"]
-FOLDS, TEST_SHARE = 10, 0.3
+Datasets = Source | Iterable[Source]
 
 
 @dataclass(frozen=True)
@@ -30,24 +32,16 @@ class Setup:
     """What the paper leaves open, and every method shares."""
 
     seed: int = 0
-    max_depth: int | None = 15
-    min_samples_leaf: int = 3
+    max_depth: int | None = DEFAULT_LIMITS["max_depth"]
+    min_samples_leaf: int = DEFAULT_LIMITS["min_samples_leaf"]
 
     @property
     def limits(self) -> dict[str, Any]:
         return {"max_depth": self.max_depth, "min_samples_leaf": self.min_samples_leaf}
 
 
-@contextmanager
-def small_classes_allowed() -> Iterator[None]:
-    """A class with fewer rows than folds, as in Glass, is simply absent from some test folds."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class")
-        yield
-
-
 def cross_validate(
-    dataset: str, params: Any, setup: Setup, scoring: str = "accuracy"
+    dataset: Source, params: pd.DataFrame, setup: Setup, scoring: str = "accuracy"
 ) -> np.ndarray:
     """Score given settings on the folds of the tuning score."""
     X, y = load_dataset(dataset)
@@ -57,61 +51,35 @@ def cross_validate(
         )
 
 
-def split(y: pd.Series, repeat: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of one stratified 70/30 split."""
-    splitter = StratifiedShuffleSplit(repeat + 1, test_size=TEST_SHARE, random_state=seed)
-    return list(splitter.split(y, y))[repeat]
-
-
-def _search(X: Any, y: Any, method: str, setup: Setup, repeat: int = 0) -> RSESearchCV:
-    search = RSESearchCV(method, cv=FOLDS, random_state=setup.seed + repeat, **setup.limits)
-    with small_classes_allowed():
-        return search.fit(X, y)
-
-
-def _tune(dataset: str, method: str, setup: Setup) -> dict[str, Any]:
-    search = _search(*load_dataset(dataset), method, setup)
-    results = search.cv_results_
-    folds = [results[f"split{i}_test_score"][search.best_index_] for i in range(search.n_splits_)]
-    return {
-        "best": {**search.best_params_, "mean": search.best_score_, "std": np.std(folds, ddof=1)},
-        "tried": pd.DataFrame(results["params"]).assign(accuracy=results["mean_test_score"]),
-        "history": search.history_,
-    }
-
-
-def _tuned(datasets: Any, methods: Any, setup: Setup, n_jobs: int, part: str) -> dict[tuple, Any]:
-    keys = list(product(dataset_names(datasets), methods))
-    results = run_all(_tune, [(*key, setup) for key in keys], n_jobs)
-    return {key: result[part] for key, result in zip(keys, results, strict=True)}
+def searches(
+    datasets: Datasets, methods: Iterable[Entrant], setup: Setup, n_jobs: int = -1
+) -> pd.DataFrame:
+    """By dataset and method: the search on all the rows, with what it `tried` and its `history`."""
+    design = asdict(setup) | {"protocol": "tuning", "repeats": 1, "details": True}
+    return compare(datasets, methods, n_jobs=n_jobs, **design).set_index(["dataset", "method"])
 
 
 def tuning_scores(
-    datasets: Any, setup: Setup, n_jobs: int = -1, methods: Any = METHODS
+    datasets: Datasets, setup: Setup, n_jobs: int = -1, methods: Iterable[Entrant] = METHODS
 ) -> pd.DataFrame:
     """By dataset and method: the best setting, and the `mean` and `std` of its ten folds."""
-    best = _tuned(datasets, methods, setup, n_jobs, "best")
-    index = pd.MultiIndex.from_tuples(best, names=["dataset", "method"])
-    return pd.DataFrame(list(best.values()), index=index)
+    found = searches(datasets, methods, setup, n_jobs).rename(columns={"accuracy": "mean"})
+    return found.reindex(columns=[*SETTING, "mean", "std"])
 
 
-def rs_grids(datasets: Any, setup: Setup, n_jobs: int = -1) -> dict[str, pd.DataFrame]:
+def rs_grids(datasets: Datasets, setup: Setup, n_jobs: int = -1) -> dict[str, pd.DataFrame]:
     """Each dataset's accuracy over the 100 × 100 grid, with s as the index and r as the columns."""
-    tried = _tuned(datasets, ["RSE"], setup, n_jobs, "tried")
-    return {
-        name: t.pivot(index="s", columns="r", values="accuracy") for (name, _), t in tried.items()
-    }
+    tried = searches(datasets, ["RSE"], setup, n_jobs).tried.droplevel("method")
+    return {name: t.pivot(index="s", columns="r", values="accuracy") for name, t in tried.items()}
 
 
-def histories(datasets: Any, setup: Setup, n_jobs: int = -1) -> dict[str, pd.DataFrame]:
+def histories(datasets: Datasets, setup: Setup, n_jobs: int = -1) -> dict[str, pd.DataFrame]:
     """Each dataset's progress under the genetic algorithm."""
-    return {
-        name: h for (name, _), h in _tuned(datasets, ["RSEIM"], setup, n_jobs, "history").items()
-    }
+    return searches(datasets, ["RSEIM"], setup, n_jobs).history.droplevel("method").to_dict()
 
 
 def confusion_matrices(
-    dataset: str, settings: pd.DataFrame, setup: Setup
+    dataset: Source, settings: pd.DataFrame, setup: Setup
 ) -> dict[str, pd.DataFrame]:
     """Each setting's counts, true × predicted, pooled over the folds of the tuning score."""
     counts = cross_validate(dataset, settings[SETTING], setup, "confusion").sum(axis=1).astype(int)
@@ -122,33 +90,22 @@ def confusion_matrices(
     }
 
 
-def _hold_out(dataset: str, method: str, repeat: int, setup: Setup) -> dict[str, Any]:
-    X, y = load_dataset(dataset)
-    train, test = split(y, repeat, setup.seed)
-    search = _search(X.iloc[train], y.iloc[train], method, setup, repeat)
-    return {
-        "dataset": dataset,
-        "method": method,
-        "repeat": repeat,
-        **search.best_params_,
-        "tuning": search.best_score_,
-        "accuracy": search.score(X.iloc[test], y.iloc[test]),
-        "leaves": search.best_estimator_.get_n_leaves(),
-        "depth": search.best_estimator_.get_depth(),
-    }
-
-
-def held_out(datasets: Any, setup: Setup, repeats: int = 10, n_jobs: int = -1) -> pd.DataFrame:
+def held_out(datasets: Datasets, setup: Setup, repeats: int = 10, n_jobs: int = -1) -> pd.DataFrame:
     """Tune on 70% of the rows and score once on the rest: a row per dataset, method and repeat."""
-    calls = product(dataset_names(datasets), METHODS, range(repeats), [setup])
-    return pd.DataFrame(run_all(_hold_out, calls, n_jobs))
+    return compare(datasets, METHODS, repeats=repeats, n_jobs=n_jobs, **asdict(setup))
 
 
-def by_depth(results: pd.DataFrame, setup: Setup, deepest: int = 20) -> pd.DataFrame:
-    """The held-out accuracy of each row of `held_out` at every depth limit, without retuning."""
+def by_depth(
+    results: pd.DataFrame, setup: Setup, deepest: int = 20, datasets: Datasets = ()
+) -> pd.DataFrame:
+    """The held-out accuracy of each row of `held_out` at every depth limit, without retuning.
+
+    `datasets` is needed for those that are not bundled.
+    """
+    tables = load_datasets(datasets)
     depths, parts = pd.DataFrame({"max_depth": range(1, deepest + 1)}), []
     for (dataset, repeat), rows in results.groupby(["dataset", "repeat"], sort=False):
-        X, y = load_dataset(dataset)
+        X, y = load_dataset(tables.get(dataset, dataset))
         table = rows[["dataset", "method", "repeat", *SETTING]].merge(depths, how="cross")
         fold = [split(y, repeat, setup.seed)]
         scores = sweep(X, y, table[[*SETTING, "max_depth"]], cv=fold, **setup.limits)
@@ -157,7 +114,7 @@ def by_depth(results: pd.DataFrame, setup: Setup, deepest: int = 20) -> pd.DataF
 
 
 def by_method(
-    results: pd.DataFrame, value: str, index: Any = "dataset", how: str = "mean"
+    results: pd.DataFrame, value: str, index: str | list[str] = "dataset", how: str = "mean"
 ) -> pd.DataFrame:
     """A column for each method, in the order of the results."""
     table = results.pivot_table(value, index, "method", aggfunc=how, sort=False)

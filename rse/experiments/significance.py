@@ -29,35 +29,53 @@ def critical_difference(k: int, n: int, q: float | None = None) -> float:
 
 
 def constants(k: int, n: int) -> pd.DataFrame:
-    """Nemenyi's constant as computed and as the paper has it, and what follows from each."""
+    """Nemenyi's constant as computed and, for five methods, as printed, with what follows."""
+    given = {"computed": nemenyi_q(k)} | ({"paper": PAPER_Q} if k == 5 else {})
     rows = {
-        name: (q, nemenyi_alpha(q, k), critical_difference(k, n, q))
-        for name, q in {"computed": nemenyi_q(k), "paper": PAPER_Q}.items()
+        name: (q, nemenyi_alpha(q, k), critical_difference(k, n, q)) for name, q in given.items()
     }
     return pd.DataFrame(rows, ["q", "significance level", "critical difference"]).T
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """Mean ranks (1 is best), Friedman's p-value, and Nemenyi's for each pair."""
+    """Mean ranks (1 is best), the p-value that any differ, and Nemenyi's for each pair.
+
+    With two methods, every p-value is Wilcoxon's, and `test` says so.
+    """
 
     ranks: pd.Series
     friedman: float
     nemenyi: pd.DataFrame
     critical_difference: float
+    #: The p-value of Friedman's statistic in Iman and Davenport's less conservative form.
+    iman_davenport: float = np.nan
+
+    @property
+    def test(self) -> str:
+        return "Wilcoxon" if len(self.ranks) == 2 else "Friedman"
+
+
+def _wilcoxon(lead: pd.Series) -> float:
+    return float(stats.wilcoxon(lead[lead != 0]).pvalue) if (lead != 0).sum() > 1 else 1.0
 
 
 def rank_methods(scores: pd.DataFrame) -> Ranking:
     if scores.isna().any(axis=None):
         raise ValueError("scores has gaps, and a rank test would silently drop their rows")
-    scores = scores.round(12)
+    scores, (n, k) = scores.round(12).reset_index(drop=True), scores.shape
+    if k < 2:
+        raise ValueError("a rank test needs at least two methods")
+    ranks, length = scores.rank(axis=1, ascending=False).mean(), critical_difference(k, n)
+    if k == 2:
+        p = _wilcoxon((scores.iloc[:, 0] - scores.iloc[:, 1]).round(11))
+        return Ranking(ranks, p, pd.DataFrame([[1, p], [p, 1]], *[list(scores)] * 2), length, p)
     all_tied = (scores.nunique(axis=1) == 1).all()
-    return Ranking(
-        scores.rank(axis=1, ascending=False).mean(),
-        1.0 if all_tied else float(stats.friedmanchisquare(*scores.to_numpy().T).pvalue),
-        scikit_posthocs.posthoc_nemenyi_friedman(scores.reset_index(drop=True)),
-        critical_difference(scores.shape[1], len(scores)),
-    )
+    chi2 = 0.0 if all_tied else stats.friedmanchisquare(*scores.to_numpy().T).statistic
+    # F = (n - 1) χ² / (n (k - 1) - χ²). Its beta form stays finite when all blocks agree.
+    by_f = stats.beta.sf(chi2 / (n * (k - 1)), (k - 1) / 2, (k - 1) * (n - 1) / 2)
+    pairs = scikit_posthocs.posthoc_nemenyi_friedman(scores)
+    return Ranking(ranks, float(stats.chi2.sf(chi2, k - 1)), pairs, length, float(by_f))
 
 
 def compare(scores: pd.DataFrame, pairs: list[tuple[str, str]]) -> pd.DataFrame:
@@ -77,7 +95,7 @@ def compare(scores: pd.DataFrame, pairs: list[tuple[str, str]]) -> pd.DataFrame:
             "high": mean.ppf(1 - ALPHA / 2),
             "wins": (lead > 0).sum(),
             "losses": (lead < 0).sum(),
-            "p": stats.wilcoxon(lead[lead != 0]).pvalue if (lead != 0).sum() > 1 else 1.0,
+            "p": _wilcoxon(lead),
             "within 1": mean.cdf(1) - mean.cdf(-1),
         }
     table = pd.DataFrame.from_dict(rows, orient="index")

@@ -1,9 +1,17 @@
-"""The bundled datasets, and the numbers that the paper prints."""
+"""Datasets by name, bundled or a user's, and the numbers that the paper prints."""
 
+import re
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+
+from rse.files.preparation import prepare
 
 # A wheel carries data/ and notebooks/ inside the package; a checkout has them beside it.
 _PACKAGE = Path(__file__).parent.parent
@@ -16,10 +24,33 @@ def _catalogue() -> pd.DataFrame:
     return pd.read_csv(DATA / "datasets.csv", index_col="name", keep_default_na=False)
 
 
-def dataset_names(names: str | list[str] = "all") -> list[str]:
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A named table. What is computed from a `private` one is not written to the cache."""
+
+    name: str
+    X: pd.DataFrame
+    y: pd.Series
+    private: bool = True
+
+
+#: A bundled name, "FILE:TARGET" or (name, X, y).
+Source = str | tuple[str, ArrayLike, ArrayLike] | Dataset
+
+
+def _file_and_target(name: str) -> tuple[Path, str]:
+    """Either may hold a colon too, so the cut is where a file's name ends."""
+    for colon in re.finditer(":", name):
+        if (file := Path(name[: colon.start()]).expanduser()).is_file():
+            return file.absolute(), name[colon.end() :]
+    raise ValueError(f"there is no file {name.rpartition(':')[0]!r} for the dataset {name!r}")
+
+
+def dataset_names(names: str | Iterable[str] = "all") -> list[str]:
     """Spell names as the project does. "paper", "extended" and "all" stand for groups.
 
-    `names` is a list, or one string with commas. Letter case does not matter.
+    `names` is a list, or one string with commas. Letter case does not matter. "FILE:TARGET"
+    is a user's table and its column of classes, and comes back with the file's full path.
     """
     table = _catalogue()
     known = {name.lower(): [name] for name in table.index}
@@ -27,21 +58,73 @@ def dataset_names(names: str | list[str] = "all") -> list[str]:
     known["extended"] = table.index[~table.in_paper].tolist()
     known["all"] = table.index.tolist()
     found: list[str] = []
-    for name in names.split(",") if isinstance(names, str) else names:
-        if (key := str(name).strip().lower()) not in known:
-            raise ValueError(f"unknown dataset {name!r}; choose from {', '.join(known)}")
-        found += known[key]
+    for given in names.split(",") if isinstance(names, str) else names:
+        if ":" in (name := str(given).strip()):
+            found.append("{}:{}".format(*_file_and_target(name)))
+        elif name.lower() in known:
+            found += known[name.lower()]
+        else:
+            choices = ", ".join(known)
+            raise ValueError(f"unknown dataset {name!r}; choose from {choices}, or FILE:TARGET")
     return list(dict.fromkeys(found))
 
 
-def load_dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:
-    """Return a bundled dataset's columns and classes. See `dataset_names` and data/README.md."""
-    found = dataset_names([name])
-    if len(found) > 1:
-        raise ValueError(f"{name!r} is a group of datasets; choose one of {', '.join(found)}")
-    X = pd.read_csv(DATA / f"{found[0].lower()}.csv", float_precision="round_trip")
-    y, listed = X.pop("class"), _catalogue().categorical[found[0]]
-    return X.astype(dict.fromkeys(X.columns if listed == "*" else listed.split(), "category")), y
+def _bundled(name: str) -> Dataset:
+    X = pd.read_csv(DATA / f"{name.lower()}.csv")
+    y, listed = X.pop("class"), _catalogue().categorical[name]
+    X = X.astype(dict.fromkeys(X.columns if listed == "*" else listed.split(), "category"))
+    return Dataset(name, X, y, private=False)
+
+
+def _from_file(name: str) -> Dataset:
+    file, target = _file_and_target(name)
+    data = prepare(file, target)
+    left = [f"column {c!r} is {use}" for c, use in data.columns["use"].items() if "left out" in use]
+    if data.unlabelled:
+        left.append(f"{len(data.unlabelled):,} rows are left out: no class")
+    if left:
+        warnings.warn(f"{file.name}: {'; '.join(left)}", stacklevel=1)
+    X = data.X.astype(dict.fromkeys(data.X.select_dtypes(exclude="number"), "category"))
+    return Dataset(f"{file.name}:{data.y.name}", X, data.y)
+
+
+def _load(source: Source) -> list[Dataset]:
+    match source:
+        case Dataset():
+            return [source]
+        case str():
+            return [_from_file(n) if ":" in n else _bundled(n) for n in dataset_names([source])]
+        case (str(name), X, y):
+            if len(table := pd.DataFrame(X)) != len(labels := pd.Series(y)):
+                raise ValueError(f"{name!r} has {len(table)} rows but {len(labels)} labels")
+            return [Dataset(name, table.reset_index(drop=True), labels.reset_index(drop=True))]
+    raise TypeError('a dataset is a bundled name, "FILE:TARGET" or (name, X, y)')
+
+
+def load_datasets(sources: Source | Iterable[Source]) -> dict[str, Dataset]:
+    """Each dataset by its name. That of "folder/my.csv:outcome" is "my.csv:outcome"."""
+    match sources:
+        case str():
+            listed: Iterable = dataset_names(sources)
+        case Dataset() | (str(), np.ndarray() | pd.DataFrame() | list(), _):
+            listed = [sources]
+        case _:
+            listed = sources
+    found: dict[str, Dataset] = {}
+    for data in (data for source in listed for data in _load(source)):
+        first = found.setdefault(data.name, data)
+        if not (first.X.equals(data.X) and first.y.equals(data.y)):
+            raise ValueError(f"two datasets are named {data.name!r}; rename one")
+    return found
+
+
+def load_dataset(name: Source) -> tuple[pd.DataFrame, pd.Series]:
+    """Return a dataset's columns and classes. See `dataset_names` and data/README.md."""
+    data, *others = found = _load(name)
+    if others:
+        choices = ", ".join(data.name for data in found)
+        raise ValueError(f"{name!r} is a group of datasets; choose one of {choices}")
+    return data.X, data.y
 
 
 def paper_values(item: str) -> pd.DataFrame:

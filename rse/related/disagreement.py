@@ -12,7 +12,7 @@ import pandas as pd
 from rse.criterion import TwoTerm, gain_ratio, weighted_mean
 from rse.encoding import Sample
 from rse.experiments.cache import run_all
-from rse.files.datasets import dataset_names, load_dataset, paper_values
+from rse.files.datasets import Dataset, load_datasets, paper_values
 from rse.growth import grow
 from rse.related.measures import remaining
 from rse.splits import TIE, Candidates, Split, Subset
@@ -130,15 +130,15 @@ def compare_at_nodes(
     return pd.DataFrame(records, columns=["rows", "method", "differs"])
 
 
-def _one_tree(dataset: str, max_depth: int, min_samples_leaf: int) -> pd.DataFrame:
-    sample = Sample.of(*load_dataset(dataset))
-    nodes = compare_at_nodes(sample, _rivals(dataset), max_depth, min_samples_leaf)
-    return nodes.assign(dataset=dataset)
+def _one_tree(data: Dataset, max_depth: int, min_samples_leaf: int) -> pd.DataFrame:
+    sample = Sample.of(data.X, data.y)
+    nodes = compare_at_nodes(sample, _rivals(data.name), max_depth, min_samples_leaf)
+    return nodes.assign(dataset=data.name)
 
 
 def in_real_trees(
     datasets: list[str], max_depth: int, min_samples_leaf: int, n_jobs: int = -1
 ) -> pd.DataFrame:
     """A row for each dataset, inner node of its Gini tree, and rival."""
-    calls = [(name, max_depth, min_samples_leaf) for name in dataset_names(datasets)]
+    calls = [(data, max_depth, min_samples_leaf) for data in load_datasets(datasets).values()]
     return pd.concat(run_all(_one_tree, calls, n_jobs), ignore_index=True)

@@ -1,3 +1,7 @@
+import importlib
+import os
+import sys
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -6,7 +10,7 @@ from distributed import Client, LocalCluster, get_task_stream
 
 import rse
 from rse.experiments import nested
-from rse.experiments.cache import use_cluster
+from rse.experiments.cache import run_all, use_cluster
 from rse.search.sweeps import grid
 
 
@@ -33,6 +37,18 @@ def test_sweeps_searches_and_forests_give_the_same_numbers_on_the_workers(client
             remote = work()
         assert len({task["worker"] for task in stream.data}) == 2
         np.testing.assert_array_equal(remote, work())
+
+
+def test_results_are_stored_by_the_client_and_its_functions_travel(client, tmp_path, monkeypatch):
+    monkeypatch.setenv("RSE_CACHE_DIR", str(tmp_path / "cache"))
+    (tmp_path / "only_here.py").write_text("import os\ndef work(n): return n, os.getpid()")
+    monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
+    work = importlib.import_module("only_here").work
+    with joblib.parallel_config(backend="dask"):
+        remote = run_all(work, [(1,), (2,)])
+    assert os.getpid() not in dict(remote).values()
+    assert len(list(tmp_path.rglob("*.pickle"))) == 2
+    assert run_all(work, [(1,), (2,)], 1) == remote
 
 
 def test_an_experiment_runs_at_a_schedulers_address(client, tmp_path, monkeypatch):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,10 +11,23 @@ from rse.experiments import nested, noise, protocols, significance, verdicts
 SETUP = protocols.Setup(seed=2, max_depth=3)
 
 
+def test_a_warm_run_fits_nothing_and_gives_the_cold_results(tmp_path, monkeypatch):
+    def run(setup=SETUP):
+        return protocols.tuning_scores("iris", setup, 1, ["GN", "TE"])
+
+    monkeypatch.setenv("RSE_CACHE_DIR", str(tmp_path))
+    cold = run()
+    assert len(list(tmp_path.rglob("*.pickle"))) == 2
+    monkeypatch.setattr(rse.RSESearchCV, "fit", lambda *_, **__: 1 / 0)
+    pd.testing.assert_frame_equal(run(), cold, check_exact=True)
+    for change in ({"seed": 3}, {"max_depth": 2}, {"min_samples_leaf": 4}):
+        with pytest.raises(ZeroDivisionError):
+            run(replace(SETUP, **change))
+
+
 def test_the_tuning_score_and_its_confusion_matrix():
     X, y = rse.load_dataset("iris")
-    cold, warm = (protocols.tuning_scores("iris", SETUP, 1, ["TE"]) for _ in range(2))
-    pd.testing.assert_frame_equal(cold, warm)
+    cold = protocols.tuning_scores("iris", SETUP, 1, ["TE"])
     tree = rse.RSETreeClassifier(r=cold.r.item(), **SETUP.limits)
     predicted = cross_val_predict(tree, X, y, cv=StratifiedKFold(10, shuffle=True, random_state=2))
     assert cold["mean"].item() == pytest.approx(np.mean(predicted == y))

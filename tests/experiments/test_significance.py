@@ -25,6 +25,24 @@ def test_rows_are_blocks_and_rank_one_is_best():
         significance.rank_methods(scores.mask(scores == 0.7))
 
 
+def test_iman_and_davenports_form():
+    scores = pd.DataFrame(np.random.default_rng(0).random((8, 6)) + np.arange(6) / 8)
+    chi2 = stats.friedmanchisquare(*scores.to_numpy().T)
+    ranking, f = significance.rank_methods(scores), 7 * chi2[0] / (8 * 5 - chi2[0])
+    assert (ranking.test, ranking.friedman) == ("Friedman", pytest.approx(chi2.pvalue))
+    assert ranking.iman_davenport == pytest.approx(stats.f.sf(f, 5, 5 * 7))
+    assert ranking.critical_difference == pytest.approx(2.850 * (42 / 48) ** 0.5, abs=1e-3)
+    assert significance.constants(6, 8).index.tolist() == ["computed"]
+    assert significance.rank_methods(scores * 0).iman_davenport == 1
+    assert significance.rank_methods(scores * 0 + np.arange(6)).iman_davenport < 1e-12
+
+
+def test_two_methods_get_wilcoxons_test():
+    ranking = significance.rank_methods(pd.DataFrame({"a": np.arange(1, 7) / 10, "b": 0.0}))
+    assert (ranking.test, ranking.ranks.tolist()) == ("Wilcoxon", [1, 2])
+    assert ranking.friedman == ranking.nemenyi.at["a", "b"] == pytest.approx(2 / 2**6)
+
+
 def test_planned_comparisons():
     lead = np.arange(1, 7) / 100
     scores = pd.DataFrame({"a": 0.5 + lead, "b": 0.5, "c": 0.5})

@@ -1,7 +1,9 @@
+import pandas as pd
 import pytest
 
 import rse
 from rse.experiments.description import describe_datasets
+from rse.files.datasets import DATA, load_datasets
 
 # As UCI documents them, less ILPD's four incomplete rows.
 CLASS_COUNTS = {
@@ -29,6 +31,46 @@ def test_every_column_is_numbers_or_categories_and_only_two_datasets_have_gaps()
     assert len(tables) == 25
     assert all(X.select_dtypes(exclude=["number", "category"]).empty for X in tables.values())
     assert [n for n, X in tables.items() if X.isna().any(axis=None)] == ["Hepatitis", "Hypothyroid"]
+
+
+def test_every_bundled_number_is_read_exactly():
+    for name in rse.dataset_names():
+        numbers = rse.load_dataset(name)[0].select_dtypes(float)
+        text = pd.read_csv(DATA / f"{name.lower()}.csv", dtype=str)[numbers.columns]
+        assert numbers.equals(text.map(float).astype(float)), name
+
+
+def test_a_file_and_its_target(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y = rse.load_dataset("ilpd")
+    X.assign(**{"a:b": y, "site": "x"}).to_csv("my.csv", index=False)
+    assert rse.dataset_names("wine, my.csv:a:b") == ["Wine", f"{tmp_path / 'my.csv'}:a:b"]
+    with pytest.warns(UserWarning, match="'site' is left out"):
+        found = load_datasets(f"wine,{tmp_path}/my.csv:a:b")
+    assert {name: data.private for name, data in found.items()} == {
+        "Wine": False,
+        "my.csv:a:b": True,
+    }
+    pd.testing.assert_frame_equal(found["my.csv:a:b"].X, X)
+    for name, cause in (("no.csv:y", "no file 'no.csv'"), ("my.csv:y", "no column 'y'")):
+        with pytest.raises(ValueError, match=cause):
+            rse.load_dataset(name)
+
+
+def test_tables_given_directly():
+    X, y = rse.load_dataset("iris")
+    assert list(load_datasets(("a", X, y))) == ["a"]
+    assert list(load_datasets(("wine", ("a", X.to_numpy(), list(y)), "car"))) == [
+        "Wine",
+        "a",
+        "Car",
+    ]
+    with pytest.raises(ValueError, match="two datasets are named 'a'"):
+        load_datasets([("a", X, y), ("a", X + 1, y)])
+    with pytest.raises(ValueError, match="150 rows but 149 labels"):
+        load_datasets([("a", X, y[1:])])
+    with pytest.raises(TypeError, match=r"\(name, X, y\)"):
+        load_datasets([(X, y)])
 
 
 def test_names():

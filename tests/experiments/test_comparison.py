@@ -1,0 +1,100 @@
+import numpy as np
+import pandas as pd
+import pytest
+from rse.search.methods import DEFAULT_LIMITS, Method
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.tree import DecisionTreeClassifier
+
+import rse
+from rse.experiments.comparison import PROTOCOLS, compare
+
+#: Rows of Table 5 as release 1.0.0 gave them, for GN, SE, TE, RSE and RSEIM.
+TABLE_5 = {
+    "tuning": [0.842, 0.909, 0.955, 0.956, 0.972],
+    "held-out": [0.874, 0.900, 0.937, 0.937, 0.911],
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("protocol", "repeats"), [("tuning", 1), ("held-out", 10)])
+def test_wines_rows_of_table_5(protocol, repeats):
+    results = compare("wine", protocol=protocol, repeats=repeats, n_jobs=1)
+    means = results.groupby("method", sort=False).accuracy.mean()
+    assert means.tolist() == pytest.approx(TABLE_5[protocol], abs=5e-4)
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_name_a_method_and_a_classifier_share_their_folds(protocol):
+    methods = ["gn", Method("as grid", grid={"r": [2.0]})]
+    methods.append(("as tree", rse.RSETreeClassifier(r=2.0, **DEFAULT_LIMITS)))
+    results = compare(["ilpd"], methods, protocol=protocol, repeats=2, n_jobs=1)
+    assert list(results)[:4] == ["dataset", "method", "repeat", "accuracy"]
+    assert results.method.unique().tolist() == ["GN", "as grid", "as tree"]
+    named, *others = results.accuracy.to_numpy().reshape(3, 2)
+    assert named[0] != named[1]
+    np.testing.assert_allclose(others, [named, named], atol=1e-12)
+
+
+@pytest.mark.parametrize("shuffle", [True, False])
+def test_a_classifier_gets_levels_one_hot_and_a_seed(shuffle):
+    X, y = rse.load_dataset("scale")
+    own = make_column_transformer((OneHotEncoder(sparse_output=False), list(X)))
+    methods = [("a", ExtraTreesClassifier(2)), ("b", make_pipeline(own, ExtraTreesClassifier(2)))]
+    design = {"protocol": "nested", "repeats": 5, "seed": 4, "shuffle_folds": shuffle}
+    results = compare([("mine", X, y)], methods, n_jobs=1, **design)
+    folds = StratifiedKFold(5, shuffle=shuffle, random_state=4 if shuffle else None)
+    peer = cross_val_score(ExtraTreesClassifier(2, random_state=4), pd.get_dummies(X), y, cv=folds)
+    assert results.accuracy.tolist() == pytest.approx([*peer, *peer])
+
+
+def test_the_limits_bind_only_the_methods_that_do_not_tune_size():
+    methods = ["GN", "gain ratio", "CART", "majority"]
+    depth = compare("iris", methods, repeats=1, max_depth=1, n_jobs=1).depth.tolist()
+    assert depth[:2] == [1, 1] and depth[2] > 1 and depth[3] == 0
+
+
+def test_a_users_data_is_cached_only_if_asked(tmp_path, monkeypatch):
+    monkeypatch.setenv("RSE_CACHE_DIR", str(tmp_path))
+    mine = ("mine", *rse.load_dataset("iris"))
+    first = compare([mine], ["GN"], repeats=1)
+    assert not list(tmp_path.iterdir())
+    pd.testing.assert_frame_equal(compare([mine], ["GN"], repeats=1, cache_data=True), first)
+    assert len(list(tmp_path.rglob("*.pickle"))) == 1
+
+
+def test_a_changed_closure_meets_no_stale_result():
+    sign = [1.0]
+
+    def entropy(counts):
+        return sign[0] * (1 - np.sum((counts / counts.sum()) ** 2))
+
+    def score():
+        tree = rse.RSETreeClassifier(criterion=entropy, max_depth=2)
+        return compare("iris", [("mine", tree)], repeats=1).accuracy.item()
+
+    good, sign[0] = score(), -1.0
+    assert score() < 0.7 < good
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"protocol": "test"}, "tuning, held-out, nested"),
+        ({"repeats": 0}, "repeats"),
+        ({"methods": []}, "one method"),
+        ({"methods": ["GN", "gn"]}, "two methods are named 'GN'"),
+        ({"methods": ["gini"]}, "gini"),
+        ({"methods": [DecisionTreeClassifier()]}, r"\(name, classifier\)"),
+        ({"methods": [("line", LinearRegression())]}, r"\(name, classifier\)"),
+        ({"group_repeats": True}, "nested"),
+        ({"folds": 3}, "folds"),
+    ],
+)
+def test_refusals_name_their_cause(change, cause):
+    with pytest.raises((TypeError, ValueError), match=cause):
+        compare("iris", **change)
