@@ -23,7 +23,8 @@ _LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
 _BEHAVIOUR = attrgetter(
     "co_code", "co_consts", "co_names", "co_varnames", "co_argcount", "co_exceptiontable"
 )
-_BOOKKEEPING = {"__builtins__", "__loader__", "__spec__", "__slotnames__", "_abc_impl"}
+_BOOKKEEPING = {"__dict__", "__weakref__", "__slotnames__", "_abc_impl"}  # of a class
+_BOOKKEEPING |= {"__builtins__", "__loader__", "__spec__"}  # of a module
 _WRAPPERS = (staticmethod, classmethod, type(lru_cache(len)))
 
 

@@ -1,7 +1,5 @@
 """The noise study of Section 4.2.6."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -21,24 +19,31 @@ def noise_settings() -> pd.DataFrame:
     return table.fillna({"s": 1.0, "lam": 0.0, "mu": 0.0})
 
 
-def noisy_sample(noise: float, rows_per_class: int, seed: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Columns X and Y for classes 0 and 1, with noise of this standard deviation added to Y."""
+def noisy_sample(
+    noise: float, rows_per_class: int, seed: int | list[int], variances: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """Columns X and Y for classes 0 and 1, with noise of this standard deviation added to Y.
+
+    `SPREADS` are read as standard deviations, or else as `variances`.
+    """
     rng, y = np.random.default_rng(seed), np.repeat([0, 1], rows_per_class)
-    X = rng.normal(MEANS[y], SPREADS)
+    X = rng.normal(MEANS[y], np.sqrt(SPREADS) if variances else SPREADS)
     X[:, 1] += noise * rng.standard_normal(len(y))
     return X, y
 
 
-def _one_level(noise: float, rows_per_class: int, samples: int, seed: int) -> list[dict]:
+def _one_level(
+    noise: float, rows_per_class: int, samples: int, seed: int, scale: str | None, variances: bool
+) -> list[dict]:
     stumps = {}
     for number, (method, setting) in enumerate(noise_settings().iterrows()):
         ties = np.random.RandomState([seed, number, round(1000 * noise)])
         stumps[method] = RSETreeClassifier(
-            **setting, max_depth=1, tie_break="random", random_state=ties
+            **setting, max_depth=1, penalty_scale=scale, tie_break="random", random_state=ties
         )
     rows = []
     for number in range(samples):
-        X, y = noisy_sample(noise, rows_per_class, [seed, number])
+        X, y = noisy_sample(noise, rows_per_class, [seed, number], variances)
         # Encoded once for all the methods, since checking costs more than a stump does.
         tables = [Sample.of(X[:, columns], y) for columns in ([0], [1], [0, 1])]
         for method, stump in stumps.items():
@@ -56,11 +61,13 @@ def noise_study(
     samples: int = 200,
     seed: int = 0,
     n_jobs: int = -1,
+    penalty_scale: str | None = "minmax",
+    variances: bool = False,
 ) -> pd.DataFrame:
     """Two readings of Table 7, for feature Y: a row per noise level, method and sample.
 
     `vim` is Y's share of the Eq. 28 scores of each feature's best first split, and `chosen`
     is 1 where the first split uses Y, with ties broken at random.
     """
-    calls = [(noise, rows_per_class, samples, seed) for noise in noises]
+    calls = [(noise, rows_per_class, samples, seed, penalty_scale, variances) for noise in noises]
     return pd.DataFrame([row for level in run_all(_one_level, calls, n_jobs) for row in level])

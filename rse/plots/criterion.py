@@ -1,23 +1,22 @@
 """The entropies and the worked examples (Sections 2 and 3)."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.patheffects import withStroke
 
 from rse.plots.style import COLOURS, GREY, PALETTE
 
 
-def curves(table: pd.DataFrame, ax: Any, colours: dict[str, str] | None = None) -> None:
+def curves(table: pd.DataFrame, ax: Axes, colours: dict[str, str] | None = None) -> None:
     """One line for each column, against the index."""
     for name, column in table.items():
         ax.plot(table.index, column, label=name, color=(colours or {}).get(str(name)))
     ax.set(xlabel=table.index.name, ylabel=table.columns.name)
 
 
-def worked_split(table: pd.DataFrame, feature: str, threshold: float, ax: Any) -> None:
+def worked_split(table: pd.DataFrame, feature: str, threshold: float, ax: Axes) -> None:
     """Figs. 1 and 2: the rows of a worked example, and one split of them."""
     for (label, rows), colour, marker in zip(table.groupby("Y"), PALETTE, "os", strict=False):
         ax.scatter(rows.X1, rows.X2, 70, colour, marker=marker, label=f"class {label}", zorder=2)
@@ -26,7 +25,7 @@ def worked_split(table: pd.DataFrame, feature: str, threshold: float, ax: Any) -
     ax.set(xlabel="X1", ylabel="X2", xlim=(0.5, 6.5), ylim=(0.6, 2.6))
 
 
-def special_cases(ax: Any) -> None:
+def special_cases(ax: Axes) -> None:
     """Where the older entropies lie on the (r, s) plane (Eq. 13)."""
     r = np.linspace(0.25, 4, 200)
     ax.axvline(1, color=COLOURS["SE"], label="Shannon: r = 1")
@@ -37,7 +36,7 @@ def special_cases(ax: Any) -> None:
     ax.set(xlabel="r", ylabel="s", xlim=(0, 4), ylim=(-0.4, 4))
 
 
-def regions(named: dict[str, pd.DataFrame], ax: Any) -> None:
+def regions(named: dict[str, pd.DataFrame], ax: Axes) -> None:
     """Shade the cells of the (r, s) plane that are True, later regions over earlier ones."""
     for (label, inside), colour in zip(named.items(), [PALETTE[5], PALETTE[6]], strict=False):
         shade = ListedColormap([colour])
@@ -48,7 +47,7 @@ def regions(named: dict[str, pd.DataFrame], ax: Any) -> None:
     ax.set(xlabel="r", ylabel="s")
 
 
-def settings(table: pd.DataFrame, ax: Any) -> None:
+def settings(table: pd.DataFrame, ax: Axes) -> None:
     """Named points on the (r, s) plane."""
     ax.scatter(table.r, table.s, 18, COLOURS["RSEIM"], edgecolors="white", linewidths=0.5)
     for name, row in table.iterrows():
@@ -56,7 +55,7 @@ def settings(table: pd.DataFrame, ax: Any) -> None:
         ax.text(row.r + 0.15, row.s, name, fontsize=8, va="center", path_effects=outline)
 
 
-def two_classes(X: np.ndarray, y: np.ndarray, ax: Any) -> None:
+def two_classes(X: np.ndarray, y: np.ndarray, ax: Axes) -> None:
     """A sample of the noise study."""
     for k, name in enumerate("AB"):
         ax.scatter(*X[y == k].T, 12, PALETTE[k], marker="os"[k], label=f"class {name}")

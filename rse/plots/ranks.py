@@ -1,15 +1,14 @@
 """Critical-difference diagrams."""
 
-from typing import Any
-
 import scikit_posthocs
+from matplotlib.axes import Axes
 
 from rse.experiments.significance import Ranking
 from rse.plots.style import COLOURS, GREY
 
 
-def critical_difference(ranking: Ranking, ax: Any, printed: float | None = None) -> None:
-    """Fig. 10: mean ranks. A black bar joins methods that Nemenyi's test cannot tell apart."""
+def critical_difference(ranking: Ranking, ax: Axes, printed: float | None = None) -> None:
+    """Fig. 10: mean ranks. A black bar joins methods that the test cannot tell apart."""
     k = len(ranking.ranks)
     ax.set_xlim(0.8, k + 0.2)
     scikit_posthocs.critical_difference_diagram(
@@ -24,7 +23,7 @@ def critical_difference(ranking: Ranking, ax: Any, printed: float | None = None)
     bottom = ax.get_ylim()[0]
     lengths = {"critical difference": ranking.critical_difference, "the paper's": printed}
     for row, (name, length) in enumerate(lengths.items(), start=1):
-        if length:
+        if length and k > 2:  # two methods get Wilcoxon's test, which has no such length
             y = bottom - 0.9 * row
             ax.plot([1, 1 + length], [y, y], color=GREY, marker="|")
             ax.text(1.1 + min(length, k - 1), y, f"{name}, {length:.2f}", va="center", color=GREY)

@@ -1,38 +1,35 @@
 """Figures of accuracy, for the paper's experiments and for any other comparison."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 import seaborn as sns
+from matplotlib.axes import Axes
 
-from rse.plots.style import COLOURS, GREY, MARKERS
+from rse.plots.style import COLOURS, GREY, MARKERS, look
 
 _MARKS = {"paper's best": ("#CC79A7", "X", 90), "our best": ("#D55E00", "*", 190)}
 
 
-def heatmap(scores: pd.DataFrame, ax: Any, marks: Any = None, label: str = "accuracy") -> None:
-    """Fig. 3: a score over the plane, with s as the index and r as the columns.
+def heatmap(
+    scores: pd.DataFrame, ax: Axes, marks: pd.DataFrame | None = None, label: str = "accuracy"
+) -> None:
+    """Fig. 3: a score over two parameters, by default s as the index and r as the columns.
 
-    `marks` has a named row, with r and s, for each point to mark.
+    `marks` has a named row, with both parameters, for each point to mark.
     """
+    x, y = scores.columns.name or "r", scores.index.name or "s"
     mesh = ax.pcolormesh(scores.columns, scores.index, scores, cmap="mako_r", rasterized=True)
     ax.figure.colorbar(mesh, ax=ax, label=label)
     for name, point in () if marks is None else marks.iterrows():
-        usual = (
-            COLOURS.get(name, "#D55E00"),
-            MARKERS.get(name, "*"),
-            55 if name in MARKERS else 190,
-        )
-        colour, marker, size = _MARKS.get(name, usual)
+        colour, marker, size = _MARKS.get(name) or (COLOURS[name], MARKERS[name], 55)
         ax.scatter(
-            point.r, point.s, size, colour, marker=marker, label=name, edgecolors="white",
+            point[x], point[y], size, colour, marker=marker, label=name, edgecolors="white",
             clip_on=False, zorder=3,
         )  # fmt: skip
-    ax.set(xlabel="r", ylabel="s")
+    ax.set(xlabel=x, ylabel=y)
 
 
-def confusion(counts: pd.DataFrame, ax: Any) -> None:
+def confusion(counts: pd.DataFrame, ax: Axes) -> None:
     """Figs. 7-9: counts, true × predicted. The shade is the share of the true class."""
     shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
     sns.heatmap(
@@ -44,7 +41,7 @@ def confusion(counts: pd.DataFrame, ax: Any) -> None:
     ax.set(xlabel="predicted class", ylabel="true class")
 
 
-def evolution(history: pd.DataFrame, printed: float, ax: Any) -> None:
+def evolution(history: pd.DataFrame, printed: float, ax: Axes) -> None:
     """Fig. 4: the best and the mean fitness in each generation."""
     colour = COLOURS["RSEIM"]
     ax.plot(history.index, history["best"], color=colour, label="best so far")
@@ -54,37 +51,53 @@ def evolution(history: pd.DataFrame, printed: float, ax: Any) -> None:
     ax.set(xlabel="generation", ylabel="tuning score (accuracy)")
 
 
-def accuracy(summary: pd.DataFrame, printed: pd.Series, majority: float, ax: Any) -> None:
+def accuracy(summary: pd.DataFrame, printed: pd.Series, majority: float, ax: Axes) -> None:
     """Figs. 5-6: each method's `mean` and `std`, beside the paper's value."""
     x = np.arange(len(summary))
     for i, (method, row) in zip(x, summary.iterrows(), strict=True):
         label = "ours, ± 1 standard deviation" if i == 0 else None
         ax.errorbar(
-            i, row["mean"], row["std"], color=COLOURS[str(method)], marker="o", linestyle="",
-            capsize=3, label=label,
+            i, row["mean"], row["std"], linestyle="", capsize=3,
+            **look(method) | {"label": label},
         )  # fmt: skip
-    ax.plot(x + 0.27, printed, "kD", markerfacecolor="none", markersize=5, label="paper's Table 5")
+    if (printed := printed.reindex(summary.index)).notna().any():
+        ax.plot(x + 0.27, printed, "kD", mfc="none", markersize=5, label="paper's Table 5")
     if majority > (summary["mean"] - summary["std"]).min() - 0.03:
         ax.axhline(majority, color=GREY, linestyle="--", linewidth=1, label="majority class")
-    ax.set_xticks(x, summary.index, fontsize=8.5)
+    crowded = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    long = sum(len(str(name)) + 1 for name in summary.index) > 20
+    ax.set_xticks(x, summary.index, fontsize=8.5, **crowded if long else {})
     ax.set(ylabel="accuracy", xlim=(-0.5, len(x) - 0.4))
 
 
-def lines(table: pd.DataFrame, ax: Any, ylabel: str = "accuracy") -> None:
-    """Figs. 11-12: a line for each method, against the index."""
+def lines(
+    table: pd.DataFrame, ax: Axes, ylabel: str = "accuracy", error: pd.DataFrame | None = None
+) -> None:
+    """Figs. 11-12: a line for each method, against the index, in a band of ± its `error`."""
+    x = table.index.to_numpy()
     for method, column in table.items():
-        style = {"color": COLOURS[str(method)], "marker": MARKERS[str(method)], "markersize": 3.5}
-        ax.plot(table.index, column, linewidth=1.2, label=method, **style)
+        ax.plot(x, column, linewidth=1.2, markersize=3.5, **look(method))
+        if error is not None:
+            band = (column - error[method], column + error[method])
+            ax.fill_between(x, *band, color=COLOURS[str(method)], alpha=0.13, linewidth=0)
     ax.set(xlabel=table.index.name, ylabel=ylabel)
 
 
-def dots(table: pd.DataFrame, ax: Any, xlabel: str) -> None:
-    """A row of dots, one for each method, for each entry of the index."""
-    y, offsets = np.arange(len(table)), np.linspace(-0.24, 0.24, table.shape[1])
+def dots(
+    table: pd.DataFrame,
+    ax: Axes,
+    xlabel: str,
+    error: pd.DataFrame | None = None,
+    reference: float | None = None,
+) -> None:
+    """For each entry of the index, a row with a dot for each method, ± its `error`."""
+    y, offsets = np.arange(len(table)), np.linspace(-0.45, 0.45, table.shape[1] + 2)[1:-1]
     for (method, column), offset in zip(table.items(), offsets, strict=True):
-        style = {"color": COLOURS[str(method)], "marker": MARKERS[str(method)], "markersize": 5}
-        ax.plot(column, y + offset, linestyle="", label=method, **style)
+        bars = None if error is None else error[method]
+        ax.errorbar(column, y + offset, xerr=bars, ls="", lw=1, markersize=5, **look(method))
     for row in y[::2]:
         ax.axhspan(row - 0.5, row + 0.5, color="#f2f2f2", zorder=0)
+    if reference is not None:
+        ax.axvline(reference, color=GREY, linestyle="--", linewidth=1, zorder=1)
     ax.set_yticks(y, table.index)
     ax.set(xlabel=xlabel, ylim=(len(y) - 0.5, -0.5))

@@ -1,10 +1,13 @@
 """One look for every figure."""
 
+from collections.abc import Iterable
+from itertools import cycle
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 import seaborn as sns
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 #: Okabe and Ito's palette, then Tol's. Both stay distinct under colour blindness.
@@ -13,14 +16,40 @@ PALETTE = [
     "#332288", "#999933", "#882255", "#44AA99", "#F0E442", "#555555",
 ]  # fmt: skip
 GREY = "#777777"
-COLOURS = dict(zip(["GN", "SE", "TE", "RSE", "RSEIM"], PALETTE, strict=False)) | {
-    "CART": "#56B4E9",
-    "scikit-learn": "#999933",
-    "auto": "#332288",
-    "gain ratio": "#882255",
-    "majority": GREY,
+_LOOKS = {
+    "GN": (PALETTE[0], "o"),
+    "SE": (PALETTE[1], "s"),
+    "TE": (PALETTE[2], "D"),
+    "RSE": (PALETTE[3], "^"),
+    "RSEIM": (PALETTE[4], "v"),
+    "CART": (PALETTE[5], "P"),
+    "scikit-learn": (PALETTE[7], "X"),
+    "auto": (PALETTE[6], "*"),
+    "gain ratio": (PALETTE[8], "p"),
+    "majority": (GREY, "h"),
 }
-MARKERS = dict(zip(COLOURS, "osD^vPX*ph", strict=True))
+
+
+class _ByMethod(dict[str, str]):
+    """A new name takes the next spare value, and keeps it in every later figure."""
+
+    def __init__(self, part: int, spare: Iterable[str]) -> None:
+        super().__init__({name: look[part] for name, look in _LOOKS.items()})
+        self.spare = cycle(spare)
+
+    def __missing__(self, name: str) -> str:
+        return self.setdefault(name, next(self.spare))
+
+
+# Seven spare colours and six spare markers make 42 different pairs.
+_SPARE = ["#000000", "#AA4499", "#44AA99", "#997700", "#117733", "#CC6677", "#6699CC"]
+COLOURS = _ByMethod(0, _SPARE)
+MARKERS = _ByMethod(1, "d<>x+H")
+
+
+def look(name: object) -> dict[str, Any]:
+    """A method's colour, marker and label, as arguments to `plot`."""
+    return {"color": COLOURS[str(name)], "marker": MARKERS[str(name)], "label": str(name)}
 
 
 def use_style() -> None:
@@ -41,7 +70,7 @@ def use_style() -> None:
 
 def panels(
     n: int, columns: int = 4, size: tuple[float, float] = (2.9, 2.7), **kwargs: Any
-) -> tuple[Figure, list[Any]]:
+) -> tuple[Figure, list[Axes]]:
     """A figure with n axes in rows, each of `size` inches."""
     columns = min(n, columns)
     rows = -(-n // columns)
@@ -52,7 +81,7 @@ def panels(
     return figure, list(np.ravel(axes)[:n])
 
 
-def legend_below(figure: Figure, *axes: Any) -> None:
+def legend_below(figure: Figure, *axes: Axes) -> None:
     """Put one legend under the figure, for these panels or for all of them."""
     entries = [zip(*ax.get_legend_handles_labels(), strict=True) for ax in axes or figure.axes]
     by_label = {label: handle for panel in entries for handle, label in panel}

@@ -1,17 +1,23 @@
 """The figures of notebooks 15 to 17."""
 
-from typing import Any
-
 import pandas as pd
 import seaborn as sns
+from matplotlib.axes import Axes
 
-from rse.plots.style import COLOURS, GREY, MARKERS, PALETTE
+from rse.plots.criterion import settings as named_points
+from rse.plots.results import lines
+from rse.plots.style import GREY, PALETTE
 
 _SHADES = "rocket_r"
-_KINDS = {"filter": PALETTE[8], "chosen": PALETTE[11], "vote": PALETTE[9]}
+_KINDS = {
+    "filter": (PALETTE[8], "o", "one filter"),
+    "chosen": (PALETTE[11], "D", "the filter chosen in training"),
+    "vote": (PALETTE[9], "s", "a team's vote"),
+    "exhaustive": (PALETTE[4], "v", "every column searched"),
+}
 
 
-def surface(table: pd.DataFrame, ax: Any, label: str, most: float | None = None) -> None:
+def surface(table: pd.DataFrame, ax: Axes, label: str, most: float | None = None) -> None:
     """A table of values over two numerical axes: its columns across, its index up."""
     mesh = ax.pcolormesh(table.columns, table.index, table, cmap=_SHADES, vmin=0, vmax=most)
     ax.figure.colorbar(mesh, ax=ax, label=label)
@@ -19,15 +25,12 @@ def surface(table: pd.DataFrame, ax: Any, label: str, most: float | None = None)
     ax.set(xlabel=table.columns.name, ylabel=table.index.name)
 
 
-def mark_settings(settings: pd.DataFrame, ax: Any) -> None:
+def mark_settings(settings: pd.DataFrame, ax: Axes) -> None:
     """Name some points of the (r, s) plane."""
-    ax.scatter(settings.r, settings.s, color="white", edgecolor="black")
-    box = {"facecolor": "white", "alpha": 0.8, "boxstyle": "round,pad=0.15", "linewidth": 0}
-    for name, row in settings.iterrows():
-        ax.annotate(name, (row.r, row.s), (7, -3), textcoords="offset points", size=8, bbox=box)
+    named_points(settings, ax)
 
 
-def shares(table: pd.DataFrame, ax: Any) -> None:
+def shares(table: pd.DataFrame, ax: Axes) -> None:
     """A table of percentages, each printed on its shade."""
     sns.heatmap(
         table, vmin=0, vmax=100, cmap=_SHADES, annot=True, fmt=".0f", cbar=False, lw=1, ax=ax
@@ -36,15 +39,11 @@ def shares(table: pd.DataFrame, ax: Any) -> None:
     ax.set(xlabel="", ylabel="")
 
 
-def by_method(table: pd.DataFrame, ax: Any, label: str) -> None:
-    """A line with markers for each column, in the method's colour where it has one."""
-    for name, column in table.items():
-        style = {"color": COLOURS.get(str(name)), "marker": MARKERS.get(str(name), "o")}
-        ax.plot(column.index.to_numpy(), column, label=name, **style)
-    ax.set(xlabel=table.index.name, ylabel=label)
+def by_method(table: pd.DataFrame, ax: Axes, label: str) -> None:
+    lines(table, ax, label)
 
 
-def missing_value_bias(table: pd.DataFrame, ax: Any) -> None:
+def missing_value_bias(table: pd.DataFrame, ax: Axes) -> None:
     """Zhao and Nie's Fig. 1, for one kind of column and one share p."""
     ax.axhline(0, color=GREY, linewidth=0.6)
     ax.plot(table.N, table.exact, color=PALETTE[0], label="exact")
@@ -54,12 +53,12 @@ def missing_value_bias(table: pd.DataFrame, ax: Any) -> None:
     ax.label_outer()
 
 
-def leads(table: pd.DataFrame, kinds: pd.Series, ax: Any, label: str) -> None:
+def leads(table: pd.DataFrame, kinds: pd.Series, ax: Axes, label: str) -> None:
     """Each method's mean lead and its interval, from the top down."""
     ax.axvline(0, color=GREY, linewidth=0.8)
     for place, (name, row) in enumerate(table.iterrows()):
-        colour = COLOURS.get(str(name)) or _KINDS[kinds[name]]
+        colour, marker, kind = _KINDS[kinds[name]]
         ax.plot([row.low, row.high], [place, place], color=colour)
-        ax.plot(row.lead, place, "o", color=colour)
+        ax.plot(row.lead, place, marker, color=colour, label=kind)
     ax.set_yticks(range(len(table)), table.index)
     ax.set(xlabel=label, ylim=(len(table) - 0.4, -0.6))
