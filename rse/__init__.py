@@ -22,6 +22,7 @@ _EXPORTS = {
     "export.rules": ["export_text", "export_rules"],
     "export.storage": ["export_json", "load_json"],
     "files.datasets": ["load_dataset", "dataset_names", "paper_values"],
+    "experiments.comparison": ["compare"],
     "files.reading": ["read_table"],
     "plots.tree": ["plot_tree"],
 }

@@ -21,6 +21,7 @@ from sklearn.model_selection import (
 )
 from sklearn.tree import DecisionTreeClassifier
 
+from rse.encoding import UnseenLevelWarning
 from rse.estimator.base import TableClassifier
 from rse.experiments.cache import run_all
 from rse.files.datasets import Dataset, Source, load_dataset, load_datasets
@@ -74,9 +75,10 @@ PROTOCOLS = {"tuning": _AS_IN_PAPER, "held-out": _AS_IN_PAPER, "nested": Study()
 
 @contextmanager
 def small_classes_allowed() -> Iterator[None]:
-    """A class with fewer rows than folds, as in Glass, is simply absent from some test folds."""
+    """Where we hold rows out, a rare class, as in Glass, or level may be absent from one side."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")
+        warnings.filterwarnings("ignore", category=UnseenLevelWarning)
         yield
 
 
@@ -179,7 +181,8 @@ def _trial(data: Dataset, method: Entrant, protocol: str, repeat: int, study: St
         row |= {"leaves": int(tree.get_n_leaves()), "depth": int(tree.get_depth())}
     elif isinstance(tree, DummyClassifier):
         row |= {"leaves": 1, "depth": 0}
-    chosen = {name: getattr(tree, name) for name in SETTING if isinstance(tree, RSETreeClassifier)}
+    built_in = isinstance(tree, RSETreeClassifier) and not callable(tree.criterion)
+    chosen = {name: getattr(tree, name) for name in SETTING if built_in}
     chosen |= model.best_params_ if ours else {}
     return row | {f"param_{k}" if k in row else k: value for k, value in chosen.items()}
 

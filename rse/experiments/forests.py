@@ -9,6 +9,7 @@ from sklearn.inspection import permutation_importance
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from rse.experiments.cache import run_all
+from rse.experiments.comparison import small_classes_allowed
 from rse.files.datasets import Dataset, load_datasets
 from rse.forest.bagging import RSEForestClassifier
 from rse.tree import RSETreeClassifier
@@ -31,6 +32,7 @@ def accuracy(
     return pd.concat(run_all(_accuracy, calls, n_jobs), ignore_index=True)
 
 
+@small_classes_allowed()
 def _accuracy(data: Dataset, setting: dict, n_trees: int, seed: int) -> pd.DataFrame:
     name, X, y = data.name, data.X, data.y
     cv = StratifiedKFold(_FOLDS, shuffle=True, random_state=seed)

@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from rse.search.methods import DEFAULT_LIMITS, Method
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LinearRegression
@@ -12,6 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import rse
 from rse.experiments.comparison import PROTOCOLS, compare
+from rse.search.methods import DEFAULT_LIMITS, Method
 
 #: Rows of Table 5 as release 1.0.0 gave them, for GN, SE, TE, RSE and RSEIM.
 TABLE_5 = {
@@ -32,7 +32,7 @@ def test_wines_rows_of_table_5(protocol, repeats):
 def test_a_name_a_method_and_a_classifier_share_their_folds(protocol):
     methods = ["gn", Method("as grid", grid={"r": [2.0]})]
     methods.append(("as tree", rse.RSETreeClassifier(r=2.0, **DEFAULT_LIMITS)))
-    results = compare(["ilpd"], methods, protocol=protocol, repeats=2, n_jobs=1)
+    results = compare(["scale"], methods, protocol=protocol, repeats=2, n_jobs=1)
     assert list(results)[:4] == ["dataset", "method", "repeat", "accuracy"]
     assert results.method.unique().tolist() == ["GN", "as grid", "as tree"]
     named, *others = results.accuracy.to_numpy().reshape(3, 2)
