@@ -1,22 +1,42 @@
-"""Split a CSV, TSV or xlsx file into cells of text, and find its header."""
+"""Split a text file or a workbook into rows of cells, each spelt as text."""
 
 import csv
 import io
+import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from xml.etree import ElementTree
+from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-#: The rows that are not blank, by line number.
+#: Rows by line number.
 Rows = dict[int, list[str]]
 _SEPARATORS = "\t;|,"  # the comma is last, since it is also a decimal mark
 _NAMED = {"tab": "\t", "\\t": "\t", "space": " ", "\\s+": " "}
+_NOT_READ = {".arff", ".dta", ".feather", ".gz", ".parquet", ".pdf", ".sav", ".zip"}
+_UNCALCULATED = re.compile(
+    rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+)
 
 
-def text_rows(path: Path, sep: str | None, encoding: str) -> tuple[Rows, str]:
+def is_workbook(path: Path) -> bool:
+    """Instruments often give a text file the suffix xls, so that suffix alone is not enough."""
+    if (suffix := path.suffix.lower()) in _NOT_READ:
+        raise ValueError(f"the {suffix[1:].upper()} format is not read; save it as CSV or xlsx")
+    if suffix == ".xls":
+        return path.read_bytes().startswith((b"\xd0\xcf", b"PK"))
+    return suffix in (".xlsx", ".xlsm", ".xlsb", ".ods")
+
+
+def text_rows(
+    path: Path, sep: str | None, encoding: str, limit: float = math.inf
+) -> tuple[Rows, str]:
     """A text file's rows and its separator. A space stands for any run of spaces and tabs."""
     try:
         text = path.read_text(encoding).removeprefix("\ufeff")
@@ -32,37 +52,48 @@ def text_rows(path: Path, sep: str | None, encoding: str) -> tuple[Rows, str]:
     sep = _NAMED.get(sep, sep) if sep else _separator(text)
     if len(sep) != 1 or sep in '"\r\n':
         raise ValueError(f"sep must be one character, 'tab' or 'space', not {sep!r}")
-    return dict(_split(text, sep)), sep
+    rows, n_cells = {}, 0
+    for line, row in _split(text, sep):
+        rows[line] = row
+        _check_size(n_cells := n_cells + len(row), limit)
+    return rows, sep
 
 
-def sheet_rows(path: Path, sheet: str | None, decimal: str | None) -> Rows:
-    """A worksheet's rows, spelt as a text file would spell them."""
-    with path.open("rb") as file:
-        try:
-            sheets = pd.read_excel(
-                file, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
-            )
-        except Exception as error:  # the zip, XML and workbook layers each have their own
-            raise ValueError(f"it is not a readable xlsx workbook ({error})") from error
-    used = [name for name, cells in sheets.items() if cells.size]
-    if sheet not in sheets if sheet else len(used) > 1:
-        raise ValueError(f"set sheet to one of {', '.join(map(repr, used))}")
+def sheet_rows(path: Path, sheet: str | None, decimal: str | None, limit: float = math.inf) -> Rows:
+    """A worksheet's rows. Cells that are merged down a column each hold the value."""
+    content = io.BytesIO(path.read_bytes())
+    try:
+        book = CalamineWorkbook.from_filelike(content)
+        names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        names = [sheet] if sheet in book.sheet_names else names
+        if path.suffix.lower() in (".xlsx", ".xlsm"):
+            _check_sheets(ZipFile(content), names, limit)
+        used = [found for found in map(book.get_sheet_by_name, names) if found.height]
+    except (CalamineError, BadZipFile, KeyError, ElementTree.ParseError) as error:
+        raise ValueError(f"it is not a readable {path.suffix[1:]} workbook ({error})") from error
+    if len(used) > 1 or (sheet and names != [sheet]):
+        raise ValueError(f"set sheet to one of {', '.join(repr(found.name) for found in used)}")
+    if not used:
+        return {}
 
     def spell(value: object) -> str:
         if isinstance(value, float):
-            return str(value).replace(".", decimal or ".")
+            return str(value).removesuffix(".0").replace(".", decimal or ".")
         return tidy(str(value))
 
-    cells = sheets[sheet or used[0]].fillna("").to_numpy() if used else []
-    rows = ((line, [spell(value) for value in row]) for line, row in enumerate(cells, 1))
-    return {line: row for line, row in rows if any(row)}
+    _check_size(used[0].height * used[0].width, limit)
+    cells = used[0].to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in used[0].merged_cell_ranges or ():
+        for row in cells[top + 1 : bottom + 1]:
+            row[left : left + 1] = cells[top][left : left + 1]
+    return {line: [spell(value) for value in row] for line, row in enumerate(cells, 1)}
 
 
 def title_rows(rows: Rows) -> int:
     """How many rows at the top fill too little of the table's width to be its header."""
-    filled = [sum(map(bool, row)) for row in islice(rows.values(), 200)]
-    widest = max(filled)
-    return next(i for i, n in enumerate(filled) if n > widest / 2)
+    top = list(islice(rows.values(), 200))
+    widest = max((sum(map(bool, row)) for row in top if row[0][:1] != "#"), default=0)
+    return next(i for i, row in enumerate(top) if sum(map(bool, row)) > widest / 2)
 
 
 def rectangle(rows: Rows, sep: str | None) -> pd.DataFrame:
@@ -73,7 +104,7 @@ def rectangle(rows: Rows, sep: str | None) -> pd.DataFrame:
         if len(row) < least or any(row[width:]):
             raise ValueError(
                 f"line {line} has {len(row)} cells but line {first} has {width}, when split at "
-                f"{sep!r}; mend the line, or set sep (a character, tab or space) or header"
+                f"{sep!r}; mend it, list it in skip, set sep (a character, tab or space) or header"
             )
     cells = [row[:width] + [""] * (width - len(row)) for row in rows.values()]
     return pd.DataFrame(cells, index=list(rows), dtype=object)
@@ -83,6 +114,27 @@ def tidy(cell: str) -> str:
     return unicodedata.normalize("NFC", cell.strip())
 
 
+def _check_size(n_cells: int, limit: float) -> None:
+    if n_cells > limit:
+        raise ValueError(f"it is over the limit of {limit:,} cells; analyse a sample of its rows")
+
+
+def _check_sheets(archive: ZipFile, names: list[str], limit: float) -> None:
+    """Look in the XML, since calamine reads a formula with no stored value as an empty cell."""
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    parts = {link.get("Id"): link.attrib["Target"].split("xl/")[-1] for link in links}
+    for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
+        if sheet.get("name") in names:
+            link = next(value for key, value in sheet.items() if key.endswith("}id"))
+            xml = archive.read(f"xl/{parts[link]}")
+            _check_size(xml.count(b"</c>"), limit)
+            if b"<f" in xml and (cell := _UNCALCULATED.search(xml)):
+                raise ValueError(
+                    f"it has formulas with no stored value, as in cell {cell[1].decode()} of "
+                    f"{sheet.get('name')!r}; save it again from a spreadsheet program, or set sheet"
+                )
+
+
 def _split(text: str, sep: str, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
     lines: Iterator[str] = io.StringIO(text)
     if sep == " ":
@@ -90,8 +142,7 @@ def _split(text: str, sep: str, strict: bool = True) -> Iterator[tuple[int, list
     reader, line = csv.reader(lines, delimiter=sep, skipinitialspace=True, strict=strict), 1
     try:
         for row in reader:
-            if any(row := [tidy(cell) for cell in row]):
-                yield line, row
+            yield line, [tidy(cell) for cell in row]
             line = reader.line_num + 1
     except csv.Error as error:
         raise ValueError(f"line {line} is not valid CSV ({error}); check its quotes") from error
@@ -103,13 +154,20 @@ def _separator(text: str) -> str:
     `csv.Sniffer` is no help here: a title or a decimal comma misleads it.
     """
     start = text[: csv.field_size_limit() - 1]
+    start = re.sub(r"\A(#.*\n)+(?=.)", "", start)  # comments follow no separator
+
+    def widths(sep: str) -> list[int]:
+        return [len(row) for _, row in islice(_split(start, sep, strict=False), 200) if any(row)]
 
     def regularity(sep: str) -> float:
-        widths = [len(row) for _, row in islice(_split(start, sep, strict=False), 200)]
-        width, n = max(Counter(widths).items(), key=lambda item: item[::-1], default=(0, 0))
-        return n / len(widths) if width > 1 else 0
+        counts = Counter(widths(sep))
+        width, n = max(counts.items(), key=lambda item: item[::-1], default=(0, 0))
+        return n / counts.total() if width > 1 else 0
 
     best = max(_SEPARATORS, key=regularity)
     if regularity(best) >= 0.5:
         return best
-    return " " if regularity(" ") == 1 else best if regularity(best) else ","
+    first, *rest = widths(" ") or [0]
+    if first > 1 and set(rest) in (set(), {first}, {first + 1}):  # R gives row names no heading
+        return " "
+    return best if regularity(best) else ","

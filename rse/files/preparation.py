@@ -1,18 +1,19 @@
 """Turn a user's file into columns and classes, and record what was left out and why."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rse.files.reading import find_columns, read_table
+from rse.files.reading import Reading, find_columns
 
 MAX_MEGABYTES, MAX_CELLS, MIN_ROWS, MAX_CLASSES = 50, 5_000_000, 20, 100
 _MOST_CODES = 20  # more whole numbers than this are a quantity, unless the user says otherwise
-_ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid)$|^(?i:id)[\W_]|[a-z]I[dD]$")
+_ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid)$|^(?i:id)[\W_]|[a-z]I[dD]$|^index$")
+_SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)*|\.\.\.1|level_0")  # after pandas or R read it back
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(?i)(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d){{1,2}}"
@@ -27,10 +28,12 @@ class Prepared:
     y: pd.Series
     #: For each column of the file: its kind, distinct values, gaps, an example and its use.
     columns: pd.DataFrame
-    #: The numbers of the rows that were left out for want of a class.
+    #: The rows that were left out for want of a class, numbered as with `read_table(like=...)`.
     unlabelled: list[int]
     #: The arguments of `read_table` for a file saved in the same way.
     options: dict[str, Any]
+    #: What was left out of the file, or had to be decided, in sentences.
+    notes: list[str] = field(default_factory=list)
 
 
 def prepare(
@@ -39,6 +42,8 @@ def prepare(
     drop: Any = (),
     categorical: Any = (),
     keep: Any = (),
+    numerical: Any = (),
+    skip: Any = (),
     **options: Any,
 ) -> Prepared:
     """Read a file with `read_table`'s options. Raise ValueError if it cannot be analysed.
@@ -50,17 +55,34 @@ def prepare(
             f"{Path(path).name} has {size:.1f} MB, over the limit of {MAX_MEGABYTES} MB; "
             "analyse a sample of its rows"
         )
-    # Read as text, a column that is dropped cannot be refused for what it holds.
-    table = read_table(path, categorical=[*categorical, *drop], **options)
-    saved_as = table.attrs.pop("options")
+    try:
+        # Read as text, a column that is dropped cannot be refused for what it holds.
+        as_text = [*categorical, *drop]
+        read = Reading.of(Path(path), options, skip, as_text, numerical, None, [target], MAX_CELLS)
+    except ValueError as error:
+        raise ValueError(re.sub("in categorical$", r"\g<0> or in drop", str(error))) from error
+    table, notes = read.table, read.notes
     (target,) = find_columns(target, table)
     drop, categorical, keep = (find_columns(names, table) for names in (drop, categorical, keep))
     if target in drop:
         raise ValueError(f"the target {target!r} cannot also be dropped")
-    rows = table[table[target].notna()].reset_index(drop=True)
+    spelt, labelled = read.text[target].loc[table.index], table[target].notna()
+    if _is_numerical(table[target]) and spelt.str.fullmatch(r"0\d+").any():
+        table[target] = spelt.where(labelled).astype("str")  # 01 must not come back as 1
+    if marks := [repr(mark) if mark else "empty" for mark in spelt[~labelled].unique()]:
+        which = " or ".join(marks)
+        notes.append(f"Rows left out because their class is {which}: {sum(~labelled):,}.")
+        if _is_numerical(table[target]) and set(marks) - {"empty", "'?'"}:
+            notes[-1] += " If that is a class, list the target in categorical."
+    rows = table[labelled].reset_index(drop=True)
     y = _classes(rows[target])
 
-    reasons = {name: _unfit(column, name in keep) for name, column in rows.items()}
+    first = table.columns[0]
+    unnamed = "n_columns" not in read.options and re.fullmatch(r"column_\d", first)
+    reasons = {
+        name: _unfit(column, name in keep, bool(unnamed and name == first))
+        for name, column in rows.items()
+    }
     reasons |= dict.fromkeys(drop, "as asked")
     uses = {name: f"left out: {why}" if why else "used" for name, why in reasons.items()}
     uses[target] = "target"
@@ -73,8 +95,8 @@ def prepare(
     )
     columns.loc[drop, "kind"] = ""
     columns.loc[target, "kind"] = "classes"
-    unlabelled = np.flatnonzero(table[target].isna()).tolist()
-    return Prepared(X, y, columns, unlabelled, saved_as)
+    unlabelled = np.flatnonzero(~labelled.reindex(read.text.index, fill_value=False)).tolist()
+    return Prepared(X, y, columns, unlabelled, read.options, notes)
 
 
 def _is_numerical(column: pd.Series) -> bool:
@@ -112,7 +134,7 @@ def _classes(y: pd.Series) -> pd.Series:
     return y.astype(np.int64) if _is_numerical(y) else y
 
 
-def _unfit(column: pd.Series, kept: bool) -> str:
+def _unfit(column: pd.Series, kept: bool, unnamed: bool) -> str:
     """Why a column cannot help with new rows, or "" if it may."""
     values = column.dropna()
     distinct = values.unique()
@@ -125,6 +147,11 @@ def _unfit(column: pd.Series, kept: bool) -> str:
             return "dates or times"
     elif not _is_whole(values):
         return ""
+    if len(distinct) > _MOST_CODES / 2 and (unnamed or _SAVED_INDEX.fullmatch(str(column.name))):
+        return "row names"
+    # Text need not be unique to identify: a family shares one ticket.
+    if not _is_numerical(column) and len(distinct) > 0.6 * len(column):
+        return "an identifier"
     if len(distinct) > len(column) / 2 and _ID_NAME.search(str(column.name)):
         return "an identifier"
     if len(values) < MIN_ROWS or len(distinct) < 0.9 * len(values):
@@ -141,11 +168,8 @@ def _check_features(X: pd.DataFrame) -> None:
             "no column is left to predict from, without those that are dropped, constant, "
             "dates or identifiers; list any of the last two in keep"
         )
-    if X.size > MAX_CELLS:
-        raise ValueError(
-            f"the table has {X.size:,} cells, over the limit of {MAX_CELLS:,}; "
-            "drop columns, or analyse a sample of its rows"
-        )
     for name, column in X.select_dtypes(float).items():
         if np.isinf(column).any():
-            raise ValueError(f"column {name!r} holds infinity; drop it, or list inf in na_values")
+            raise ValueError(
+                f"column {name!r} holds infinity; list it in drop, or inf in na_values"
+            )

@@ -2,10 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rse.files import preparation
+from rse.files import formats, preparation
 
 N = 40
 ROWS = np.arange(N)
+TICKETS = [f"{'' if i % 4 else 'PC '}{17609 + 13 * i}" for i in ROWS % 29]
 
 
 @pytest.fixture
@@ -29,6 +30,8 @@ def prepare(tmp_path):
         ("seen", [f"2024-01-{i % 5 + 1:02} 10:00" for i in ROWS], "left out: dates or times"),
         ("seen", [f"{i % 5 + 1}.2.2024" for i in ROWS], "left out: dates or times"),
         ("seen", [f"{i % 5 + 1} Mar 2024" for i in ROWS], "left out: dates or times"),
+        ("ticket", TICKETS, "left out: an identifier"),
+        ("Unnamed: 0", ROWS * 3, "left out: row names"),
         ("site", "north", "left out: one value"),
         ("notes", "", "left out: empty"),
         ("paid", ROWS**3, "used"),
@@ -52,7 +55,7 @@ def test_the_user_overrules_each_choice(prepare):
 
 
 def test_kinds_and_gaps_are_reported(prepare):
-    data = prepare({"pain": ["None", "NA"] * 20, "dose": ["?", "NA", 1.5, 2] * 10})
+    data = prepare({"pain": ["None", "NA"] * 20, "dose": ["?", "-", 1.5, 2] * 10})
     assert data.columns.loc[["pain", "dose"], ["kind", "distinct", "gaps"]].values.tolist() == [
         ["categorical", 2, 0],
         ["numerical", 2, 20],
@@ -80,6 +83,7 @@ def test_rows_without_a_class_are_left_out_and_counted(prepare, cells, classes):
         ({"class": ROWS * 1000}, {}, "looks continuous"),
         ({"class": [f"c{i}" for i in ROWS]}, {}, "40 classes in 40 rows"),
         ({"class": ["a", "b", "", "", ""] * 8}, {}, "only 16 rows"),
+        ({"z": [*ROWS[1:], "lost"]}, {}, "list the column in categorical or in drop"),
         ({"x": [np.inf, 1] * 20}, {}, "'x' holds infinity"),
     ],
 )
@@ -98,3 +102,27 @@ def test_a_table_over_a_limit_is_refused(prepare, monkeypatch, limit):
     monkeypatch.setattr(preparation, limit, 0)
     with pytest.raises(ValueError, match="over the limit of 0"):
         prepare({})
+
+
+def test_a_workbook_over_the_limit_is_refused_before_its_cells_are_read(tmp_path, monkeypatch):
+    pd.DataFrame({"x": ROWS, "class": ROWS % 2}).to_excel(tmp_path / "t.xlsx")
+    monkeypatch.setattr(preparation, "MAX_CELLS", 100)
+    monkeypatch.setattr(formats, "tidy", None)
+    with pytest.raises(ValueError, match="over the limit of 100 cells"):
+        preparation.prepare(tmp_path / "t.xlsx", "class")
+
+
+@pytest.mark.parametrize("index", [ROWS * 3, ROWS % 20])
+def test_a_saved_index_is_left_out(tmp_path, index):
+    pd.DataFrame({"x": ROWS % 7, "class": ROWS // 20}, index).to_csv(tmp_path / "t.csv")
+    data = preparation.prepare(tmp_path / "t.csv", "class")
+    assert list(data.X) == ["x"] and data.columns.use.iloc[0] == "left out: row names"
+
+
+def test_classes_keep_their_spelling_or_the_notes_say_what_went(prepare):
+    assert set(prepare({"class": ["01", "02"] * 20}).y) == {"01", "02"}
+    columns = {"class": ["None", 1, 2, 3] * 10}
+    assert (
+        prepare(columns).notes[0].startswith("Rows left out because their class is 'None': 10. If")
+    )
+    assert prepare(columns, categorical=["class"]).y.nunique() == 4

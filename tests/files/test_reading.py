@@ -1,6 +1,7 @@
 import csv
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -8,7 +9,9 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from rse import RSETreeClassifier, read_table
-from rse.files.reading import find_columns
+from rse.files.reading import as_flags, find_columns
+
+pytestmark = pytest.mark.filterwarnings(r"ignore:t\.\w+. ")  # notes have their own test
 
 CLEAN = "age,city,dose,class\n31,Zürich,1.5,yes\n40,None,,no\n-2,NA,1234.25,yes\n"
 EXPECTED = pd.DataFrame(
@@ -47,6 +50,9 @@ SAVED = {
     "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,,\n"),
     "title": "Trial results, 2024\n\n" + CLEAN,
     "padded title": "Trial results;;;\nExported;today;;\n" + SEMICOLONS,
+    "comments": "# site, date, operator, run\n# second\n" + CLEAN,
+    "header as a comment": "# " + CLEAN,
+    "savetxt": "# " + CLEAN.replace(",,", ",nan,").replace(",", " "),
     "Excel's hint": "sep=;\n" + SEMICOLONS,
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "repeated header": CLEAN.replace("40,", "age,city,dose,class\n40,"),
@@ -57,7 +63,7 @@ SAVED = {
     "percent": CLEAN.replace("1.5", "150%"),
     "exponent and minus": CLEAN.replace("1.5", "15E-1").replace("-2", "−2"),
     "decomposed accents": CLEAN.replace("ü", "u\u0308"),
-    **{f"gap {gap}": CLEAN.replace(",,", f",{gap},") for gap in ["?", "NA", "n/a", "None", "-"]},
+    **{f"gap {gap}": CLEAN.replace(",,", f",{gap},") for gap in ["?", "NaN", "n/a", "None", "-"]},
 }
 
 
@@ -86,6 +92,7 @@ def test_a_choice_of_sheets_is_the_users(tmp_path):
     assert_frame_equal(read_table(tmp_path / "t.xlsx", sheet="new"), EXPECTED)
 
 
+BIG = [str(2**53), str(2**53 + 1)]
 MANY = "x,y\n" + "".join(f"{i},a\n" for i in range(12))
 
 
@@ -104,6 +111,14 @@ MANY = "x,y\n" + "".join(f"{i},a\n" for i in range(12))
         ("Sales\n2019,2020\n5,6\n", "line 2 looks like data.*else to 1", {"header": 1}, [5]),
         ("x\ty\n1\ta\n2\t\tb\n", "line 3 has 3 cells.*set sep", {"sep": "space"}, [1, 2]),
         (MANY + "lost,a\n", "line 14 has 'lost'.*na_values", {"na_values": "lost"}, range(12)),
+        (MANY + "<0.5,a\n" * 12, "line 14 has '<0.5'", {"na_values": "<0.5"}, range(12)),
+        ("x,y\nmm,\n1,a\n0,b\n", "line 2 has 'mm'.*in skip", {"skip": 2}, [1, 0]),
+        ("x,y\n1,a\n0,b\n2024 survey,\n", "line 4 has '2024 survey'", {"skip": "4"}, [1, 0]),
+        ("x,y\n1,a\n0,b\nSource: us\n", "line 4 has 1 cells.*in skip", {"skip": [4]}, [1, 0]),
+        (",,y\n1,2,a\n3,4,b\n", "0 if the names are on the line above", {"header": 0}, [1, 3]),
+        ("x\n01\n1\n001\n", "both '01' and '1'", {"categorical": "x"}, ["01", "1", "001"]),
+        ("x\n250.1\n250.10\n", "both.*in numerical", {"numerical": "x"}, [250.1, 250.1]),
+        (f"x\n{BIG[0]}\n{BIG[1]}\n", "both.*in categorical", {"categorical": "x"}, BIG),
     ],
 )
 def test_an_ambiguity_names_the_option_that_settles_it(
@@ -126,6 +141,9 @@ def test_an_ambiguity_names_the_option_that_settles_it(
         (CLEAN, {"name": "t.xlsx"}, "not a readable xlsx"),
         (CLEAN, {"decimal": ","}, "line 2 has '1.5'.*check decimal"),
         (CLEAN, {"decimal": "x"}, "decimal must be"),
+        ("@relation r\n", {"name": "t.arff"}, "the ARFF format is not read"),
+        (b"\xd0\xcf\x11\xe0 cut", {"name": "t.xls"}, "not a readable xls workbook"),
+        (CLEAN, {"skip": 9}, "no row starts on line 9"),
         (CLEAN, {"sep": "ab"}, "sep must be"),
         (CLEAN, {"header": -1}, "header must be"),
         (CLEAN, {"encoding": "klingon"}, "unknown encoding"),
@@ -203,3 +221,71 @@ def test_without_a_header_a_missing_column_cannot_shift_the_others(read):
     assert tree.predict(read("?,1,7\n", **options)).tolist() == ["a"]
     with pytest.raises(ValueError, match="2 columns, not 3"):
         read("1,7\n", **options)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "note", "last_column"),
+    [
+        ("Trial\nx,y\n1,2\n", {}, "The header is line 2", [2]),
+        ("x,y\n1,2\n,\n3,4\n", {}, r"Empty rows left out: 1 \(line 3", [2, 4]),
+        ("a,b\na,b\nb,a\n", {"header": 0}, r"repeats of the header: 1 \(line 2", ["a"]),
+        ('"x" "y"\n"1" 5 "a"\n"2" 6 "b"\n', {}, "taken for row names", ["a", "b"]),
+        ('"x","y"\n"u",5,7\n"v",6,8\n', {}, "taken for row names", [7, 8]),
+        ("x,y\nNA,NA\n1,?\n2,None\n", {}, "'NA' is read as a gap", ["gap", "gap", "None"]),
+        ("y\n2\n2\n3+\n", {}, "'y' is read as text", ["2", "2", "3+"]),
+    ],
+)
+def test_what_is_left_out_or_decided_is_said(read, content, options, note, last_column):
+    with pytest.warns(UserWarning, match=note):
+        table = read(content, **options)
+    assert table.iloc[:, -1].fillna("gap").tolist() == last_column
+    assert table.columns[-1] in ("y", "b")
+
+
+def test_a_hash_can_be_part_of_a_name(read):
+    assert list(read("#,name\n1,a\n2,b\n3,c\n")) == ["#", "name"]
+    assert list(read("# of rooms,y\n1,a\n2,b\n3,c\n")) == ["# of rooms", "y"]
+
+
+def test_new_rows_of_gaps_keep_their_places(read):
+    X = pd.DataFrame({"x": [1, np.nan, 9], "z": [1, 1, 2]})
+    tree, narrow = (RSETreeClassifier().fit(X[names], list("abc")) for names in (["x", "z"], ["x"]))
+    assert read("x,z\n1,1\n,\n\n9,2\n,\n", like=tree).x.fillna(0).tolist() == [1, 0, 9, 0]
+    assert narrow.predict(read("x\n1\n\n9\n\n", like=narrow)).tolist() == list("abc")
+
+
+def test_a_decimal_mark_is_remembered_only_if_it_was_seen(read):
+    options = read("x;y\n1;a\n").attrs["options"]
+    with pytest.raises(ValueError, match="'2,125'.*set decimal"):
+        read("x;y\n2,125;a\n", **options)
+    assert read("x;y\n2,125;a\n", **read("x;y\n1,5;a\n").attrs["options"]).x[0] == 2.125
+
+
+def test_a_models_levels_come_before_gaps_and_are_never_merged(read):
+    tree = RSETreeClassifier().fit(pd.DataFrame({"x": ["?", "01", "1", "2.1"]}), list("abcd"))
+    rows = read("x\n?\nNA\n01\n001\n2.10\n", like=tree)
+    assert rows.x.tolist() == ["?", None, "01", "001", "2.10"]
+
+
+def test_a_workbook_as_its_owner_sees_it(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "t.xlsx"
+    for row in [["site", "x"], ["north", 1], [None, 2.5], ["south", 3]]:
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    hidden = book.create_sheet("lists")
+    hidden.sheet_state, hidden["A1"] = "hidden", "=1+1"
+    book.save(path)
+    table = read_table(path)
+    assert table.to_dict("list") == {"site": ["north", "north", "south"], "x": [1, 2.5, 3]}
+    assert table.attrs["options"] == {}
+    book.active["B4"] = "=B2+B3"
+    book.save(path)
+    with pytest.raises(ValueError, match="formulas with no stored value, as in cell B4"):
+        read_table(path)
+
+
+def test_options_become_flags_outside_quotes():
+    message = "the tree's 'in drop' or \"it's in keep\"; list it in na_values, or set sep or header"
+    assert as_flags(message).endswith(
+        "'in drop' or \"it's in keep\"; list it in --na-values, or set --sep or --header"
+    )
