@@ -3,11 +3,12 @@
 import ast
 import json
 import math
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from rse.batch import Refused
-from rse.files.datasets import RESOURCES, dataset_names
+from rse.files.datasets import RESOURCES, dataset_names, load_dataset
 
 NOTEBOOKS = RESOURCES / "notebooks"
 LAST_OF_PAPER = 10
@@ -15,6 +16,7 @@ LAST_OF_PAPER = 10
 RESERVED = {"out": "--out", "n_jobs": "--jobs"}
 #: The least value of a numerical parameter, where it is not the usual 1 (0 for a float).
 _LEAST = {"seed": 0, "folds": 2, "inner_folds": 2, "outer_folds": 2, "repeats": 2, "r": 1e-6}
+_SETTING = ("r", "s", "lam", "mu")
 _MOST = {"seed": 2**31 - 1}
 
 
@@ -59,17 +61,40 @@ def parse(notebooks: list[Path], given: list[tuple[str, str]]) -> dict[Path, dic
     changes = {}
     for notebook, own in declared.items():
         values = {name: _convert(name, text, own[name]) for name, text in given if name in own}
+        if "r" in own and "s" in own and values.keys() & _SETTING:
+            _check_setting(own | values)
         changes[notebook] = {name: value for name, value in values.items() if value != own[name]}
     return changes
+
+
+def _check_setting(values: dict[str, Any]) -> None:
+    """Refuse values that are each in range, but for which the criterion is not defined."""
+    from rse.criterion import check_setting  # loads scikit-learn, which other refusals can spare
+
+    try:
+        check_setting(*(values.get(name, 0) for name in _SETTING))
+    except ValueError as error:
+        raise Refused(str(error)) from error
+
+
+@cache
+def _datasets(text: str) -> list[str]:
+    """Each FILE:TARGET is read now, so that a bad file costs no work."""
+    try:
+        names = dataset_names(text)
+        for name in set(names) - set(dataset_names()):
+            load_dataset(name)
+    except OSError as error:
+        raise Refused(f"cannot read {error.filename!r}: {error.strerror}") from error
+    except ValueError as error:
+        raise Refused(" ".join(str(error).splitlines())) from error
+    return names
 
 
 def _convert(name: str, text: str, default: Any) -> Any:
     """Read text as the type of the default."""
     if name == "dataset" or name.endswith("datasets"):
-        try:
-            names = dataset_names(text)
-        except ValueError as error:
-            raise Refused(str(error)) from error
+        names = _datasets(text)
         if name == "dataset" and len(names) > 1:
             raise Refused(f"dataset takes one name, not {text!r}")
         return names[0] if name == "dataset" else names

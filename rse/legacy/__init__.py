@@ -28,6 +28,8 @@ MOVED = {
     "rse.tables": "rse.publish.tables",
     "rse.forest:RSEForestClassifier": "rse.forest.bagging:RSEForestClassifier",
     "rse.search:METHODS": "rse.search.methods:METHODS",
+    "rse.publish.pages:write_index": "rse.publish.book:write_index",
+    "rse.publish.tables:to_latex": "rse.publish.latex:to_latex",
     "rse.search:RSESearchCV": "rse.search.estimator:RSESearchCV",
     "rse.search:STEPS": "rse.search.methods:STEPS",
     "rse.search:fixed_settings": "rse.search.methods:fixed_settings",

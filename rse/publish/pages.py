@@ -1,77 +1,131 @@
-"""HTML for executed notebooks, and the index page of a results folder."""
+"""An executed notebook as a page. Pages hold no script and fetch nothing from elsewhere."""
 
 import html
 import re
 from collections.abc import Container
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from urllib.parse import quote, unquote, urlsplit
 
 import jinja2
-import nbformat
-from nbconvert import HTMLExporter
+from markupsafe import Markup
+from nbformat import NotebookNode, v4
 
-from rse.batch import catalogue
-from rse.publish.parameters import note, spell
+from rse.publish import markup
+from rse.publish.parameters import note
+from rse.publish.parameters import spell as spell
 
-_STYLE = """<style>
-body.jp-Notebook { max-width: 1120px; margin: 0 auto !important; }
-.jp-RenderedMarkdown p, .jp-RenderedMarkdown li, .jp-RenderedHTML > p { max-width: 52em; }
-.jp-RenderedHTMLCommon table { margin-left: 0; }
-.jp-RenderedHTMLCommon td, .jp-RenderedHTMLCommon th { max-width: 38em; }
-.jp-RenderedMarkdown td, .jp-RenderedMarkdown th { text-align: left; }
-</style>"""
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("rse.publish"),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.globals["code_style"] = Markup(markup.CODE_STYLE)
+_FOLDED = {"parameters": "Parameters", "injected-parameters": "This run’s values", "fold": "Code"}
+_FILES = {
+    "figure": {"PNG": "figures/{}.png", "PDF": "figures/{}.pdf"},
+    "table": {"CSV": "tables/{}.csv", "LaTeX": "tables/{}.tex"},
+}
 
 
-def banner(changed: dict[str, Any]) -> nbformat.NotebookNode:
-    return nbformat.v4.new_markdown_cell(note(changed))
+@dataclass
+class Block:
+    """A piece of a page: prose, code, printed text, a figure, a table or a finding."""
+
+    kind: str
+    body: str  # for a figure, the PNG in base64
+    name: str = ""
+    caption: str = ""  # for code, the heading that it is folded under
+    width: int | None = None
+    image: str = ""
+    files: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        """The paper's number for this figure or table, if it has one."""
+        found = re.match(r"(figure|table)_0?(\d+)", self.name)
+        return f"{'Fig.' if found[1] == 'figure' else 'Table'} {found[2]}" if found else ""
 
 
-def title(notebook: nbformat.NotebookNode) -> str:
-    headings = (cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-    return next((text for text in headings if text.startswith("# ")), "# ").split("\n")[0][2:]
+def banner(changed: dict[str, object]) -> NotebookNode:
+    return v4.new_markdown_cell(note(changed))
+
+
+def _fold(cell: NotebookNode) -> str:
+    """The heading that a cell of set-up code is folded under."""
+    for tag in _FOLDED.keys() & cell.metadata.get("tags", []):
+        return _FOLDED[tag]
+    starts = set(re.findall(r"(?m)^(?:import|from|def)\b", cell.source))
+    return "Imports and set-up" if starts and "def" not in starts and not cell.outputs else ""
+
+
+def _output(output: NotebookNode) -> Block:
+    data, metadata = output.get("data", {}), output.get("metadata", {})
+    about = metadata.get("rse", {})
+    name, caption = about.get("name", ""), about.get("caption", "")
+    if "image/png" in data:
+        width = metadata.get("image/png", {}).get("width")
+        return Block("figure", data["image/png"], name, caption, width)
+    if "text/html" in data:
+        return Block(about.get("kind", "prose"), markup.scrolling(data["text/html"]), name, caption)
+    if "text/markdown" in data:
+        return Block("prose", markup.markdown(data["text/markdown"]))
+    return Block("printed", output.get("text") or data.get("text/plain", ""))
+
+
+def blocks(notebook: NotebookNode, show_code: bool = True) -> list[Block]:
+    """Libraries' warnings are left out, since they name this machine's folders."""
+    found = []
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            found.append(Block("prose", markup.markdown(cell.source)))
+        elif cell.cell_type == "code":
+            if show_code and cell.source.strip():
+                found.append(Block("code", markup.code(cell.source), caption=_fold(cell)))
+            for block in (_output(o) for o in cell.outputs if o.get("name") != "stderr"):
+                if found and found[-1].kind == block.kind == "printed":
+                    found[-1].body += block.body  # one print can arrive in several pieces
+                else:
+                    found.append(block)
+    return found
+
+
+def heading(parts: list[Block]) -> str:
+    found = re.search(r"(?s)<h1\b.*?</h1>", "".join(b.body for b in parts if b.kind == "prose"))
+    return Markup(found[0]).striptags() if found else ""
+
+
+def title(notebook: NotebookNode) -> str:
+    return heading(blocks(notebook, show_code=False))
+
+
+def link(parts: list[Block], folder: Path | None, up: str, beside: Container[str]) -> None:
+    """Point links at the pages `beside` this one, and at the files in `folder`, which the page
+    reaches by `up`. Links that would lead nowhere become plain text."""
+
+    def relink(anchor: re.Match) -> str:
+        url = urlsplit(html.unescape(anchor[1]))
+        if url.scheme or not url.path:
+            return anchor[0]
+        if url.path.removesuffix(".ipynb") in beside:
+            return anchor[0].replace(".ipynb", ".html", 1)
+        there = folder and ".." not in url.path and (folder / unquote(url.path)).is_file()
+        return anchor[0].replace('href="', f'href="{up}', 1) if there else anchor[2]
+
+    for block in parts:
+        if block.kind in ("prose", "table", "finding"):
+            block.body = re.sub(r'(?s)<a href="([^"]*)"[^>]*>(.*?)</a>', relink, block.body)
+        for kind, pattern in _FILES.get(block.kind, {}).items():
+            if folder and block.name and (folder / pattern.format(block.name)).is_file():
+                block.files[kind] = quote(pattern.format(block.name))
 
 
 def write_notebook(
-    notebook: nbformat.NotebookNode, path: Path, show_code: bool = True, beside: Container[str] = ()
+    notebook: NotebookNode, path: Path, show_code: bool = True, beside: Container[str] = ()
 ) -> None:
-    """Links lead to the pages of the notebooks `beside` this one. Others become plain text."""
-
-    def relink(link: re.Match) -> str:
-        return f'<a href="{link[1]}.html">{link[2]}</a>' if link[1] in beside else link[2]
-
-    exporter = HTMLExporter(exclude_input=not show_code, exclude_output_prompt=True)
-    exporter.exclude_input_prompt = True
-    page, _ = exporter.from_notebook_node(
-        notebook, {"metadata": {"name": html.escape(title(notebook))}}
-    )
-    page = re.sub(r'(?s)<a href="(\d\d_\w+)\.ipynb">(.*?)</a>', relink, page)
-    path.write_text(page.replace("</head>", f"{_STYLE}</head>", 1), encoding="utf-8")
-
-
-def write_index(folder: Path, changed: dict[str, Any]) -> None:
-    """List everything in the folder, whichever run wrote it."""
-    notebooks = [
-        (source.stem, title(nbformat.read(source, as_version=4)))
-        for source in catalogue.select([], everything=True)
-        if (folder / "notebooks" / f"{source.stem}.html").exists()
-    ]
-
-    def stems(pattern: str) -> dict[str, str]:
-        """Each file's caption, with the paper's numbered items first."""
-        names = sorted(path.stem for path in folder.glob(pattern))
-        captions = {name: re.sub(r"^(figure|table)_0?(\d+)", r"\1 \2:", name) for name in names}
-        names.sort(key=lambda name: captions[name] == name)
-        return {name: captions[name].replace("_", " ").capitalize() for name in names}
-
-    loader = jinja2.FileSystemLoader(Path(__file__).parent)
-    page = (
-        jinja2.Environment(loader=loader, autoescape=True)
-        .get_template("index.html")
-        .render(
-            notebooks=notebooks,
-            figures=stems("figures/*.png"),
-            tables=stems("tables/*.csv"),
-            changed={name: spell(value) for name, value in changed.items()},
-        )
-    )
-    (folder / "index.html").write_text(page, encoding="utf-8")
+    """A page that stands alone, with its pictures inside it."""
+    parts = blocks(notebook, show_code)
+    link(parts, path.parent, "", beside)
+    page = TEMPLATES.get_template("page.html").render(title=heading(parts), blocks=parts, up="")
+    path.write_text(page, encoding="utf-8")

@@ -1,14 +1,26 @@
 """Tell the reader when a notebook ran with other parameters than its prose describes."""
 
 import json
+import os
 import re
 from pathlib import Path
+from typing import Any
 
-from IPython import get_ipython
+
+def without_folders(value: object) -> object:
+    """A parameter's value, with only the name of any FILE or FILE:TARGET in it."""
+    if isinstance(value, list):
+        return [without_folders(item) for item in value]
+    if isinstance(value, str) and os.path.isabs(value):
+        for file in (value[: end.start()] for end in re.finditer(":|$", value)):
+            if os.path.isfile(file):
+                return os.path.basename(file) + value.removeprefix(file)
+    return value
 
 
 def spell(value: object) -> str:
     """A parameter's value as it is typed after -p."""
+    value = without_folders(value)
     return ",".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
@@ -23,12 +35,11 @@ def note(changed: dict[str, object]) -> str:
     )
 
 
-def edited() -> dict[str, object]:
-    """The parameters that were changed in the notebook that JupyterLab is running, if any.
+def edited(names: dict[str, Any]) -> dict[str, object]:
+    """Those of a kernel's variables that are changed parameters, if JupyterLab runs it.
 
     Saving overwrites the parameters cell, so `rse refresh` keeps the defaults in the metadata.
     """
-    names = getattr(get_ipython(), "user_ns", {})
     path = Path(names.get("__session__", ""))
     if path.suffix != ".ipynb" or not path.is_file():
         return {}

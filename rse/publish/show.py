@@ -9,11 +9,12 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pandas as pd
+from IPython import get_ipython
 from IPython.display import display
 from matplotlib.figure import Figure
 
 from rse.plots.style import use_style
-from rse.publish import parameters, tables
+from rse.publish import latex, parameters, tables
 
 #: Dots per inch. Stored notebooks stay small, and saved figures are sharp.
 _SHOWN, _SAVED = 110, 160
@@ -28,7 +29,7 @@ class Show:
     def __init__(self, folder: str = "") -> None:
         self.folder = Path(folder) if folder else None
         use_style()
-        if changed := parameters.edited():
+        if changed := parameters.edited(getattr(get_ipython(), "user_ns", {})):
             display({"text/markdown": parameters.note(changed)}, raw=True)
 
     def figure(
@@ -80,7 +81,8 @@ class Show:
         table = pd.DataFrame(table)
         if self.folder and name:
             self.path(f"tables/{name}.csv").write_text(tables.to_csv(table), encoding="utf-8")
-            self.path(f"tables/{name}.tex").write_text(tables.to_latex(table, digits), "utf-8")
+            source = latex.to_latex(table, digits, caption, f"tab:{name}", best)
+            self.path(f"tables/{name}.tex").write_text(source, encoding="utf-8")
         output = {
             "text/plain": tables.to_text(table, digits),
             "text/html": tables.to_html(table, digits, best, links),

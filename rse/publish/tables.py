@@ -1,4 +1,4 @@
-"""Write a table as CSV, LaTeX or HTML. In each, a user's text stays text."""
+"""Write a table as CSV, HTML or text. In each, a user's text stays text."""
 
 import html
 import re
@@ -11,27 +11,6 @@ import pandas as pd
 
 Best = Literal["max", "min"] | None
 
-_LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # at the start of a row, these two would be read as part of the \\ before
-    "*": "{*}",
-    "\n": " ",
-    "\r": " ",
-    "±": r"$\pm$",
-    "×": r"$\times$",
-    "≤": r"$\le$",
-    "≥": r"$\ge$",
-    "−": "$-$",
-    "α": r"$\alpha$",
-    "λ": r"$\lambda$",
-    "μ": r"$\mu$",
-    "χ": r"$\chi$",
-}
 # A spreadsheet runs a cell that starts like this, unless it is a plain number.
 _FORMULA = re.compile(r"(?![+-][\d.]+(e[+-]?\d+)?$)\s*[=+\-@]|\t")
 _NOTEBOOK = re.compile(r"\b(\d\d)_(\w+)(#[\w:.-]*\w)?", re.ASCII)
@@ -75,7 +54,7 @@ def formatted(table: pd.DataFrame, digits: int) -> pd.DataFrame:
     return table.astype(object).map(cell)
 
 
-def _winners(table: pd.DataFrame, digits: int, best: Best) -> np.ndarray:
+def winners(table: pd.DataFrame, digits: int, best: Best) -> np.ndarray:
     """Marks each row's best fractions, as they are printed, within each group of columns."""
     if best not in ("max", "min", None):
         raise ValueError(f"best must be 'max', 'min' or None, not {best!r}")
@@ -89,7 +68,7 @@ def _winners(table: pd.DataFrame, digits: int, best: Best) -> np.ndarray:
     return marks
 
 
-def _grid(table: pd.DataFrame, digits: int) -> tuple[list[list[tuple[str, int]]], list[list[str]]]:
+def grid(table: pd.DataFrame, digits: int) -> tuple[list[list[tuple[str, int]]], list[list[str]]]:
     """The header rows, as (text, columns spanned), and the other rows with their labels."""
     levels = table.index.nlevels * _has_index(table)
     names = [name if table.columns.nlevels > 1 else (name,) for name in table.columns]
@@ -107,29 +86,18 @@ def _grid(table: pd.DataFrame, digits: int) -> tuple[list[list[tuple[str, int]]]
     return head, body
 
 
-def _alignment(table: pd.DataFrame, digits: int) -> str:
+def alignment(table: pd.DataFrame, digits: int) -> str:
     """Labels and words go to the left, and numbers to the right."""
     words = formatted(table, digits).map(lambda text: bool(re.search(r"[^\W\d]{2}", text)))
     columns = "".join("l" if wordy else "r" for wordy in words.sum() > len(table) / 2)
     return "l" * table.index.nlevels * _has_index(table) + columns
 
 
-def to_latex(table: pd.DataFrame, digits: int = 3) -> str:
-    """A tabular for the booktabs package."""
-    safe = _each_text(formatted(table, digits), lambda text: text.translate(str.maketrans(_LATEX)))
-    return safe.to_latex(
-        index=_has_index(table),
-        column_format=_alignment(table, digits),
-        multirow=False,
-        multicolumn_format="c",
-    )
-
-
 def to_html(table: pd.DataFrame, digits: int = 3, best: Best = None, links: str = "") -> str:
     """In the column `links`, a notebook's name, such as 06_ablation, links to that notebook."""
-    head, body = _grid(table, digits)
-    sides = [{"l": "left", "r": "right"}[side] for side in _alignment(table, digits)]
-    levels, winners = len(sides) - table.shape[1], _winners(table, digits, best)
+    head, body = grid(table, digits)
+    sides = [{"l": "left", "r": "right"}[side] for side in alignment(table, digits)]
+    levels, marks = len(sides) - table.shape[1], winners(table, digits, best)
     linked = levels + table.columns.get_loc(links) if links else None
 
     def group(text: str, span: int) -> str:
@@ -140,7 +108,7 @@ def to_html(table: pd.DataFrame, digits: int = 3, best: Best = None, links: str 
         tag, text = "th" if row is None or column < levels else "td", html.escape(text)
         if tag == "td" and column == linked:
             text = _NOTEBOOK.sub(r'<a href="\1_\2.ipynb\3">\1</a>', text)
-        if tag == "td" and winners[row, column - levels]:
+        if tag == "td" and marks[row, column - levels]:
             text = f"<b>{text}</b>"
         return f'<{tag} style="text-align: {sides[column]}">{text}</{tag}>'
 

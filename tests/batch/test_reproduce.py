@@ -1,12 +1,18 @@
+import errno
+import os
+import re
+import shutil
+import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import nbformat
 import pandas as pd
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from rse.batch import catalogue
+from rse.batch import Failed, catalogue, folders
 from rse.batch.cli import main
 
 
@@ -24,6 +30,10 @@ from rse.batch.cli import main
         ("-p lam nan", "number"),
         ("-p noises 0.1,much", "'much'"),
         ("-p n_jobs 2", "--jobs"),
+        ("-p r 0.1 -p s 100", "(1 - r) * s must be at most"),
+        ("16 -p r 1e200", "overflows"),
+        ("13 -p lam 1e200", "overflows"),
+        ("06 -p datasets wine,absent.csv:outcome", "absent.csv"),
     ],
 )
 def test_a_bad_request_is_refused_before_any_work(tmp_path, capsys, arguments, cause):
@@ -48,6 +58,7 @@ def test_notebooks_by_number_name_or_path_and_typed_values():
     assert [int(path.name[:2]) for path in catalogue.select([])] == list(range(11))
 
 
+@pytest.mark.slow
 def test_other_parameters_change_the_output_and_get_their_own_folder(tmp_path):
     assert main(["reproduce", "07", "-p", "datasets", "iris", "--out", str(tmp_path)]) == 0
     (folder,) = tmp_path.iterdir()
@@ -59,22 +70,141 @@ def test_other_parameters_change_the_output_and_get_their_own_folder(tmp_path):
     assert 'src="figures/confusion_iris.png"' in index
     page = (folder / "notebooks/07_confusion_matrices.html").read_text("utf-8")
     assert "prose describes the defaults" in page
-    assert "08_nemenyi" not in page  # it was not run, so a link to it would be dead
+    assert "Stored outputs" not in page
+    assert "rse reproduce 08" in (folder / "notebooks/08_nemenyi.html").read_text("utf-8")
 
 
-def test_a_failing_cell_names_the_notebook_and_keeps_earlier_results(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(catalogue, "NOTEBOOKS", tmp_path)
-    parameters = new_code_cell("out = ''", metadata={"tags": ["parameters"]})
-    kernel = {"kernelspec": {"name": "python3", "display_name": "", "language": "python"}}
+@pytest.fixture
+def trial(tmp_path, monkeypatch):
+    """Writes notebooks that stand in for the project's, in a folder that papermill would format."""
+    folder = tmp_path / "a{b}"
+    folder.mkdir()
+    monkeypatch.setattr(catalogue, "NOTEBOOKS", folder)
+    monkeypatch.chdir(tmp_path)
+
+    def write(*code, name="01_trial", parameters="out = ''"):
+        cells = [new_markdown_cell("# Trial"), new_code_cell(parameters), *map(new_code_cell, code)]
+        cells[1].metadata.tags = ["parameters"]
+        kernel = {"kernelspec": {"name": "python3", "display_name": "", "language": "python"}}
+        nbformat.write(new_notebook(cells=cells, metadata=kernel), folder / f"{name}.ipynb")
+        return folder / f"{name}.ipynb"
+
+    return write
+
+
+@pytest.mark.slow
+def test_a_failing_cell_names_the_notebook_and_keeps_earlier_results(trial, capsys):
     write = "with open('result.txt', 'w') as file: file.write('{}')"
     for code, status in ((write.format("good"), 0), (write.format("bad") + "\n1 / 0", 1)):
-        cells = [new_markdown_cell("# Trial"), parameters, new_code_cell(code)]
-        nbformat.write(new_notebook(cells=cells, metadata=kernel), tmp_path / "01_trial.ipynb")
-        assert main(["reproduce", "--out", str(tmp_path / "out")]) == status
-        assert (tmp_path / "out/result.txt").read_text() == "good"
+        trial(code)
+        trial("print('later')", name="03_later")
+        assert main(["reproduce", "--jobs", "1"]) == status
+        assert Path("results/result.txt").read_text() == "good"
     assert "01_trial failed in cell [3]: ZeroDivisionError" in capsys.readouterr().err
+    assert "earlier run" in Path("results/notebooks/01_trial.html").read_text("utf-8")
 
 
+@pytest.mark.slow
+def test_notebooks_share_a_kernel_but_no_variables_and_survive_its_death(trial, capsys):
+    trial("import os; os._exit(1)", name="01_dies")
+    trial("import sys; sys.mark = left = 1", name="01_first")
+    trial("import sys; print(sys.mark, 'left' in dir())", name="03_second")
+    assert main(["reproduce", "--jobs", "1"]) == 1
+    assert "01_dies failed: its kernel died" in capsys.readouterr().err
+    cell = nbformat.read("results/notebooks/03_second.ipynb", 4).cells[-1]
+    assert (cell.execution_count, cell.outputs[0].text) == (3, "1 False\n")
+
+
+@pytest.mark.slow
+def test_a_users_file_reaches_the_kernel_and_its_folder_reaches_no_page(trial, tmp_path):
+    Path("my.csv").write_text("x,outcome\n" + "0.5,a\n1.5,b\n2.5,a\n" * 10)
+    code = "import rse; print([len(rse.load_dataset(name)[1]) for name in datasets])"
+    trial(code, parameters="datasets = ['Iris']")
+    assert main(["reproduce", "-p", "datasets", "wine,my.csv:outcome"]) == 0
+    (folder,) = Path("results").iterdir()
+    assert folder.name.startswith("datasets=Wine,my.csv-outcome-")
+    assert "[178, 30]" in (folder / "notebooks/01_trial.html").read_text("utf-8")
+    for file in folder.rglob("*.*"):
+        assert "my.csv" in (text := file.read_text("utf-8"))
+        assert tmp_path.name not in text
+    assert main(["reproduce", "-p", "datasets", "my.csv:income"]) == 2
+
+
+@pytest.mark.parametrize("name", ["tables", "figures", "notebooks"])
+def test_a_file_in_the_way_is_refused_first(tmp_path, capsys, name):
+    (tmp_path / name).write_text("mine")
+    assert main(["reproduce", "03", "--out", str(tmp_path)]) == 2
+    assert f"{name} is not a folder" in capsys.readouterr().err
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_full_disk_is_one_line_and_spoils_nothing(tmp_path, monkeypatch):
+    for folder in ("new", "old"):
+        (tmp_path / folder).mkdir()
+        for name in "ab":
+            (tmp_path / folder / name).write_text(folder)
+
+    def copy(source, target):
+        target.write_text("ne")
+        if source.name == "b":
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(shutil, "copyfile", copy)
+    with pytest.raises(Failed, match="cannot write .*old: No space left on device"):
+        folders.publish(tmp_path / "new", tmp_path / "old")
+    assert [path.read_text() for path in (tmp_path / "old").iterdir()] == ["old", "old"]
+
+
+@pytest.mark.slow
+def test_refresh_stores_outputs_and_defaults_but_no_progress_or_failure(trial):
+    code = "from rse.experiments.progress import progress\nsum(progress(range(n), n))"
+    source = trial(code, parameters="n = 4")
+    assert main(["refresh", "01"]) == 0
+    notebook = nbformat.read(source, 4)
+    assert notebook.metadata.rse.defaults == {"n": 4}
+    assert [cell.get("execution_count") for cell in notebook.cells] == [None, 1, 2]
+    assert [output.data for output in notebook.cells[-1].outputs] == [{"text/plain": "6"}]
+    before = trial("1 / 0").read_bytes()
+    assert main(["refresh", "01"]) == 1
+    assert [path.read_bytes() for path in source.parent.iterdir()] == [before]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_a_terminal_shows_the_time_left_and_ctrl_c_keeps_what_is_finished(trial):
+    import pty
+    import termios
+
+    trial("print('kept')")
+    slow = "for i in progress(range(600), 600, 'naps'): time.sleep(0.2)"
+    imports = "import os, time\nfrom rse.experiments.progress import progress"
+    mark = f"print(os.getpid(), file=open({str(Path('pid').absolute())!r}, 'w'), flush=True)"
+    source = trial(imports, mark, slow, name="03_slow")
+    program = (
+        "import sys, pathlib, signal; from rse.batch import catalogue, cli;"
+        "signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "catalogue.NOTEBOOKS = pathlib.Path(sys.argv[1]);"
+        "sys.exit(cli.main(['reproduce', '--jobs', '1']))"
+    )
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 100))
+    with subprocess.Popen([sys.executable, "-c", program, source.parent], stderr=terminal) as run:
+        os.close(terminal)
+        shown = b""
+        while not re.search(rb"03_slow \[5\] naps .* \d+/600, \d+:\d\d left", shown):
+            shown += os.read(screen, 4096)
+        run.send_signal(signal.SIGINT)
+        assert run.wait(60) == 130
+    last = os.read(screen, 2**16)
+    os.close(screen)
+    assert b"interrupted" in last and b"Traceback" not in last
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(Path("pid").read_text()), 0)
+    assert "Stored outputs" not in Path("results/notebooks/01_trial.html").read_text("utf-8")
+    assert "Stored outputs" in Path("results/notebooks/03_slow.html").read_text("utf-8")
+
+
+@pytest.mark.slow
 def test_a_changed_number_fails_nbval(tmp_path):
     notebook = nbformat.read(catalogue.select(["03"])[0], as_version=4)
     stored = [cell for cell in notebook.cells if cell.get("outputs")][-1].outputs[0].data

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rse.publish import tables
+from rse.publish import latex, tables
 
 
 def everywhere(text):
@@ -62,7 +62,7 @@ def test_markup_stays_text_in_html(text):
 )
 def test_commands_stay_text_in_latex(text, escaped):
     for table, n in everywhere(text):
-        assert tables.to_latex(table).count(escaped) == n
+        assert latex.to_latex(table).count(escaped) == n
 
 
 def test_numbers_are_shown_alike_whatever_their_last_bit():
@@ -73,3 +73,33 @@ def test_numbers_are_shown_alike_whatever_their_last_bit():
         "x": ["0.12", "0.12", "0.00", ""],
         "n": ["7"] * 4,
     }
+
+
+def cells(page):
+    rows = re.findall(r"<tr>(.*?)</tr>", page)
+    return [re.findall(r"<t[dh]\b[^>]*>(.*?)</t[dh]>", row) for row in rows]
+
+
+def test_headings_stand_over_their_own_columns():
+    columns = pd.MultiIndex.from_product([["ours", "paper"], ["GN", "SE"]], names=[None, "method"])
+    table = pd.DataFrame([[0.5, 0.7, 0.9, 0.8]], pd.Index(["Wine"], name="dataset"), columns)
+    page = tables.to_html(table, 1, best="max")
+    assert cells(page) == [
+        ["", "ours", "paper"],
+        ["dataset", "GN", "SE", "GN", "SE"],
+        ["Wine", "0.5", "<b>0.7</b>", "<b>0.9</b>", "0.8"],
+    ]
+    assert re.findall(r'colspan="(\d)" style="text-align: center', page) == ["1", "2", "2"]
+
+
+def test_the_best_is_judged_as_printed_and_among_fractions():
+    table = pd.DataFrame({"n": 0, "a": [0.101, None], "b": [0.102, None], "c": [0.3, None]})
+    assert tables.winners(table, 2, "min").tolist() == [[False, True, True, False], [False] * 4]
+    with pytest.raises(ValueError, match="best must be"):
+        tables.winners(table, 2, "highest")
+
+
+def test_only_the_chosen_column_links_and_only_to_notebooks():
+    text = '06_ablation#Table-5, <a href="x">'
+    page = tables.to_html(pd.DataFrame({"a": [text], "b": [text]}), links="b")
+    assert re.findall("<a .*?</a>", page) == ['<a href="06_ablation.ipynb#Table-5">06</a>']

@@ -1,0 +1,49 @@
+"""Markdown and code as HTML that needs no script. Equations become MathML."""
+
+import re
+
+from latex2mathml.converter import convert
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+from mdit_py_plugins.anchors import anchors_plugin
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
+
+CODE_STYLE = "\n".join(HtmlFormatter(style="default").get_token_style_defs(".code"))
+#: Where the converter's spacing is not TeX's: functions, slashes, bars, signs and big brackets.
+_SPACING = {
+    r"<mi>\\?(ln|log|exp|arg)</mi>": r'<mo lspace="0.15em" rspace="0.15em">\1</mo>',
+    r'<mo(?=>&#x0002F;|>&#x0007C;| stretchy="true")': '<mo lspace="0" rspace="0"',
+    r"(&#x0003D;</mo>)<mo>(?=&#x02212;)": r'\1<mo form="prefix">',
+}
+
+
+def _equation(tex: str, options: dict[str, bool]) -> str:
+    math = convert(tex, display="block" if options["display_mode"] else "inline")
+    for pattern, spaced in _SPACING.items():
+        math = re.sub(pattern, spaced, math)
+    return math
+
+
+_MARKDOWN = (
+    MarkdownIt("commonmark")
+    .enable("table")
+    .use(dollarmath_plugin, renderer=_equation, double_inline=True)
+    # JupyterLab names headings like this, so one link serves both.
+    .use(anchors_plugin, max_level=4, slug_func=lambda heading: heading.replace(" ", "-"))
+)
+
+
+def scrolling(page: str) -> str:
+    """Put each table in a box of its own, so that a wide one does not widen the page."""
+    return re.sub(r"(?s)<table\b.*?</table>", r'<div class="scroll" tabindex="0">\g<0></div>', page)
+
+
+def markdown(text: str) -> str:
+    return scrolling(_MARKDOWN.render(text))
+
+
+def code(source: str) -> Markup:
+    return Markup(highlight(source, PythonLexer(), HtmlFormatter(nowrap=True)))
