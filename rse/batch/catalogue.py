@@ -3,7 +3,8 @@
 import ast
 import json
 import math
-from functools import cache
+import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,9 @@ NOTEBOOKS = RESOURCES / "notebooks"
 LAST_OF_PAPER = 10
 #: Parameters that the runner sets, and the option that controls each.
 RESERVED = {"out": "--out", "n_jobs": "--jobs"}
+_DATASETS = ("dataset", "datasets")
 #: The least value of a numerical parameter, where it is not the usual 1 (0 for a float).
 _LEAST = {"seed": 0, "folds": 2, "inner_folds": 2, "outer_folds": 2, "repeats": 2, "r": 1e-6}
-_SETTING = ("r", "s", "lam", "mu")
 _MOST = {"seed": 2**31 - 1}
 
 
@@ -53,48 +54,49 @@ def parse(notebooks: list[Path], given: list[tuple[str, str]]) -> dict[Path, dic
     """Give each notebook the values that it declares and that differ from its defaults."""
     declared = {notebook: defaults(notebook) for notebook in notebooks}
     valid = sorted({name for names in declared.values() for name in names} - set(RESERVED))
-    for name, _ in given:
-        if name in RESERVED:
-            raise Refused(f"set {name} with {RESERVED[name]}, not with -p")
-        if name not in valid:
-            raise Refused(f"unknown parameter {name!r}; choose from {', '.join(valid) or 'none'}")
     changes = {}
-    for notebook, own in declared.items():
-        values = {name: _convert(name, text, own[name]) for name, text in given if name in own}
-        if "r" in own and "s" in own and values.keys() & _SETTING:
-            _check_setting(own | values)
-        changes[notebook] = {name: value for name, value in values.items() if value != own[name]}
-    return changes
-
-
-def _check_setting(values: dict[str, Any]) -> None:
-    """Refuse values that are each in range, but for which the criterion is not defined."""
-    from rse.criterion import check_setting  # loads scikit-learn, which other refusals can spare
-
     try:
-        check_setting(*(values.get(name, 0) for name in _SETTING))
-    except ValueError as error:
-        raise Refused(str(error)) from error
-
-
-@cache
-def _datasets(text: str) -> list[str]:
-    """Each FILE:TARGET is read now, so that a bad file costs no work."""
-    try:
-        names = dataset_names(text)
-        for name in set(names) - set(dataset_names()):
-            load_dataset(name)
+        for name, text in given:
+            if name in RESERVED:
+                raise Refused(f"set {name} with {RESERVED[name]}, not with -p")
+            if name not in valid:
+                choices = ", ".join(valid) or "none"
+                raise Refused(f"unknown parameter {name!r}; choose from {choices}")
+            if name.endswith(_DATASETS):
+                _check_files(text)
+        for notebook, own in declared.items():
+            values = {name: _convert(name, text, own[name]) for name, text in given if name in own}
+            changes[notebook] = {name: new for name, new in values.items() if new != own[name]}
+            if changes[notebook]:
+                _check_together(own | values)
     except OSError as error:
         raise Refused(f"cannot read {error.filename!r}: {error.strerror}") from error
     except ValueError as error:
         raise Refused(" ".join(str(error).splitlines())) from error
-    return names
+    return changes
+
+
+def _check_files(text: str) -> None:
+    """Read each FILE:TARGET now, so that a bad file costs no work."""
+    with warnings.catch_warnings(record=True) as notes:
+        for name in set(dataset_names(text)) - set(dataset_names()):
+            load_dataset(name)
+    for note in notes:
+        print(f"rse: {note.message}", file=sys.stderr)
+
+
+def _check_together(values: dict[str, Any]) -> None:
+    """Refuse values that are each in range, but that the model or a study cannot use."""
+    if "r" in values and "s" in values:
+        from rse.criterion import check_setting  # slow to load, so other refusals come first
+
+        check_setting(*(values.get(name, 0) for name in ("r", "s", "lam", "mu")))
 
 
 def _convert(name: str, text: str, default: Any) -> Any:
     """Read text as the type of the default."""
-    if name == "dataset" or name.endswith("datasets"):
-        names = _datasets(text)
+    if name.endswith(_DATASETS):
+        names = dataset_names(text)
         if name == "dataset" and len(names) > 1:
             raise Refused(f"dataset takes one name, not {text!r}")
         return names[0] if name == "dataset" else names

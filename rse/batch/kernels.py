@@ -28,9 +28,14 @@ from rse.publish.parameters import without_folders
 LANES = 2
 _MANAGERS: WeakSet[KernelManager] = WeakSet()
 _WIDGET = "application/vnd.jupyter.widget-view+json"
-# Widgets get no channel. nbclient would answer them in the middle of a cell, after which the
-# kernel can miss the next cell and wait for ever.
-_RESET = "import comm; comm.create_comm = comm.DummyComm; get_ipython().reset()"
+# Widgets get no channel: nbclient would answer them in the middle of a cell, after which the
+# kernel can miss the next cell and wait for ever. Warnings lose this machine's paths.
+_RESET = """
+import comm, warnings
+comm.create_comm = comm.DummyComm
+warnings.formatwarning = lambda message, kind, *_: f"{kind.__name__}: {message}\\n"
+get_ipython().reset()
+"""
 
 
 class _Status:

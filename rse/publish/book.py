@@ -3,6 +3,7 @@
 import re
 from base64 import b64decode
 from collections.abc import Container
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,8 +46,9 @@ class Chapter:
 def _chapter(source: Path, folder: Path, ran: Container[str], stems: list[str]) -> Chapter:
     """From the notebook that a run left in the folder, or else from its stored outputs."""
     copy = folder / "notebooks" / source.name
-    notebook = nbformat.read(copy, as_version=4) if copy.exists() else None
-    origin = "this" if source.stem in ran else "earlier"
+    notebook, origin = None, "this" if source.stem in ran else "earlier"
+    with suppress(FileNotFoundError, ValueError):  # a full disk may have cut it short
+        notebook = nbformat.read(copy, as_version=4)
     if notebook is None or notebook.metadata.get("rse", {}).get("stored"):
         notebook, origin = nbformat.read(source, as_version=4), "stored"
         notebook.metadata.setdefault("rse", {})["stored"] = True

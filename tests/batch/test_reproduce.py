@@ -116,17 +116,18 @@ def test_notebooks_share_a_kernel_but_no_variables_and_survive_its_death(trial, 
 
 
 @pytest.mark.slow
-def test_a_users_file_reaches_the_kernel_and_its_folder_reaches_no_page(trial, tmp_path):
-    Path("my.csv").write_text("x,outcome\n" + "0.5,a\n1.5,b\n2.5,a\n" * 10)
+def test_a_users_file_reaches_the_kernel_and_its_folder_reaches_no_page(trial, tmp_path, capsys):
+    Path("my.csv").write_text("x,outcome\n" + "0.5,a\n1.5,b\n2.5,a\n" * 10 + "3.5,\n")
     code = "import rse; print([len(rse.load_dataset(name)[1]) for name in datasets])"
     trial(code, parameters="datasets = ['Iris']")
     assert main(["reproduce", "-p", "datasets", "wine,my.csv:outcome"]) == 0
+    assert "rse: my.csv: " in capsys.readouterr().err  # the row without a class
     (folder,) = Path("results").iterdir()
     assert folder.name.startswith("datasets=Wine,my.csv-outcome-")
     assert "[178, 30]" in (folder / "notebooks/01_trial.html").read_text("utf-8")
     for file in folder.rglob("*.*"):
         assert "my.csv" in (text := file.read_text("utf-8"))
-        assert tmp_path.name not in text
+        assert tmp_path.name not in text and "datasets.py" not in text
     assert main(["reproduce", "-p", "datasets", "my.csv:income"]) == 2
 
 

@@ -45,6 +45,8 @@ def test_the_index_takes_the_findings_from_this_run_or_else_says_so(tmp_path, mo
     nbformat.write(new_notebook(cells=[new_markdown_cell("# A")]), tmp_path / "01_a.ipynb")
     nbformat.write(verdicts(shown), tmp_path / "12_v.ipynb")
     out = tmp_path / "out"
+    (out / "notebooks").mkdir(parents=True)
+    (out / "notebooks/12_v.ipynb").write_text('{"cells": [')
     for _ in range(2):  # the copy of the stored notebook must not pass for a result
         book.write_index(out, {})
         index = (out / "index.html").read_text("utf-8")
