@@ -87,10 +87,23 @@ def _check_files(text: str) -> None:
 
 def _check_together(values: dict[str, Any]) -> None:
     """Refuse values that are each in range, but that the model or a study cannot use."""
-    if "r" in values and "s" in values:
-        from rse.criterion import check_setting  # slow to load, so other refusals come first
+    from rse.criterion import check_setting  # these load slowly, so other refusals come first
+    from rse.experiments.comparison import BASELINES
+    from rse.search.methods import METHODS, as_method
 
+    if "r" in values and "s" in values:
         check_setting(*(values.get(name, 0) for name in ("r", "s", "lam", "mu")))
+    for name in values.get("more_methods", []):
+        if name.lower() not in BASELINES and as_method(name).name in METHODS:
+            raise Refused(f"more_methods takes others than the paper's five, not {name!r}")
+    if (outer := values.get("outer_folds")) and (inner := values.get("inner_folds")):
+        used = [name for key in values if key.endswith("datasets") for name in values[key]]
+        for name in dataset_names(used or "all"):
+            y = load_dataset(name)[1]
+            rows = min(len(y), values.get("max_rows", len(y)))
+            largest = y.value_counts(normalize=True).max() * rows
+            if outer > largest or inner > largest * (1 - 1 / outer):
+                raise Refused(f"{rows} rows of {name} are too few for {outer} by {inner} folds")
 
 
 def _convert(name: str, text: str, default: Any) -> Any:

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from rse.batch import Failed, catalogue, folders
+from rse.batch import Failed, Refused, catalogue, folders
 from rse.batch.cli import main
 
 
@@ -32,6 +32,8 @@ from rse.batch.cli import main
         ("-p n_jobs 2", "--jobs"),
         ("-p r 0.1 -p s 100", "(1 - r) * s must be at most"),
         ("16 -p r 1e200", "overflows"),
+        ("11 -p outer_folds 500", "too few for 500 by 5 folds"),
+        ("12 -p max_rows 8", "8 rows of"),
         ("13 -p lam 1e200", "overflows"),
         ("06 -p datasets wine,absent.csv:outcome", "absent.csv"),
     ],
@@ -40,6 +42,12 @@ def test_a_bad_request_is_refused_before_any_work(tmp_path, capsys, arguments, c
     assert main(["reproduce", *arguments.split(), "--out", str(tmp_path / "out")]) == 2
     assert cause in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("text", "cause"), [("cart,crat", "'crat'"), ("gn", "paper's five")])
+def test_a_bad_method_is_refused(trial, text, cause):
+    with pytest.raises(Refused, match=cause):
+        catalogue.parse([trial(parameters="more_methods = []")], [("more_methods", text)])
 
 
 def test_the_sources_are_never_the_output(capsys):
