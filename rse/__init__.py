@@ -19,6 +19,8 @@ _EXPORTS = {
     "search.methods": ["Method"],
     "search.estimator": ["RSESearchCV"],
     "forest.bagging": ["RSEForestClassifier"],
+    "forest.distilled": ["RSEDistilledTreeClassifier"],
+    "export.scikit": ["to_sklearn", "encode_for_sklearn"],
     "export.rules": ["export_text", "export_rules"],
     "export.storage": ["export_json", "load_json"],
     "files.datasets": ["load_dataset", "dataset_names", "paper_values"],

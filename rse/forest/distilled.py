@@ -1,0 +1,146 @@
+"""One small tree, taught by a stronger model (Breiman and Shang, 1996; Domingos, 1997)."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import product
+from numbers import Integral
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import HasMethods, Interval
+
+from rse.compiled import Grower, find_leaves
+from rse.encoding import Features
+from rse.entropy import gini
+from rse.estimator.base import BaseTree, class_weighted
+from rse.forest.teacher import Lesson, teach
+from rse.nodes import Nodes
+from rse.splits import TIE
+from rse.tree import RSETreeClassifier
+
+#: The r and s of each deep tree: Gini, Shannon, and one to either side of them.
+CRITERIA = ((2.0, 1.0), (1.0, 1.0), (0.5, 1.0), (3.0, 1.0))
+#: The most leaves where the user sets no cap.
+MOST_LEAVES = 256
+#: What a leaf must add to the expected accuracy, under a cap: about one made-up row.
+LEAST_GAIN = 1e-4
+
+
+class RSEDistilledTreeClassifier(BaseTree):
+    """An ordinary tree that learns from a teacher, and so makes more of each leaf.
+
+    The teacher labels 8,000 rows made up from the real ones. A deep tree is grown on them for
+    each of four RS-entropies and pruned exactly, and the one that agrees best is kept.
+
+    Parameters
+    ----------
+    max_leaf_nodes : int or None
+        The most leaves. None takes the smallest tree that is about as good as any, where a
+        leaf is worth having if the teacher expects it to put a quarter of a training row right,
+        and at least 1 row in 4,000.
+    teacher : classifier with `predict_proba`, or None
+        A clone is fitted to numbers: levels are one-hot, and gaps are filled and flagged. None
+        blends two forests, boosted trees, and a linear and a kernel logistic regression.
+    categorical_features, ordered_categories, class_weight
+        As in `RSETreeClassifier`.
+    random_state : int, RandomState or None
+        For the teacher and the made-up rows.
+
+    Attributes
+    ----------
+    tree_ : rse.nodes.Nodes
+        Its `value`, which predicts, is taught. Its `counts` and `n_rows` are of the real rows.
+    columns_, classes_, n_classes_, n_features_in_, feature_names_in_
+    """
+
+    _parameter_constraints: dict[str, list] = {
+        "max_leaf_nodes": [Interval(Integral, 2, None, closed="left"), None],
+        "teacher": [HasMethods(["fit", "predict_proba"]), None],
+        "ordered_categories": ["boolean"],
+        "class_weight": RSETreeClassifier._parameter_constraints["class_weight"],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        *,
+        max_leaf_nodes: int | None = None,
+        teacher: BaseEstimator | None = None,
+        categorical_features: Features = "from_dtype",
+        ordered_categories: bool = False,
+        class_weight: dict | str | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.max_leaf_nodes = max_leaf_nodes
+        self.teacher = teacher
+        self.categorical_features = categorical_features
+        self.ordered_categories = ordered_categories
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Teach the tree. X may hold numbers, text, categories, booleans and gaps."""
+        self._validate_params()
+        with self._fitting():
+            real = self._read(X, y, sample_weight)
+            real = real.weighing(class_weighted(real, real.weight, self.class_weight))
+            rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+            found = prunings(teach(real, self.teacher, rng), self.max_leaf_nodes or MOST_LEAVES)
+            self.tree_ = choose(found, self.max_leaf_nodes, len(real.y)).counted(real.X, real.y)
+        return self
+
+
+class Pruning(NamedTuple):
+    """A deep tree, the nodes that become its leaves, and the weight that those get right."""
+
+    deep: Nodes
+    leaves: tuple[int, ...]
+    right: float
+
+
+def prunings(lesson: Lesson, most: int, criteria: Iterable[tuple] = CRITERIA) -> list[Pruning]:
+    """The best trees of up to `most` leaves, from a deep tree for each (r, s)."""
+    sample, found = lesson.sample, []
+    grower = Grower(sample)
+    for r, s in criteria:
+        tree = RSETreeClassifier(r=r, s=s, max_depth=20, min_samples_leaf=5)
+        nodes = tree.fit_sample(sample, grower).tree_
+        value = np.zeros_like(nodes.value)
+        np.add.at(value, find_leaves(nodes, sample.X), lesson.value)
+        for node in np.flatnonzero(~nodes.is_leaf)[::-1]:
+            value[node] = value[nodes.left[node]] + value[nodes.right[node]]
+        found += best_by_size(replace(nodes, value=value, impurity=gini(value)), most)
+    return found
+
+
+def best_by_size(deep: Nodes, most: int) -> list[Pruning]:
+    """For each size, the pruning that gets most weight right, if no smaller one is as good.
+
+    This is exact, by dynamic programming: the best pruning of a node joins its children's best.
+    """
+    best: dict[int, list[tuple[float, tuple[int, ...]]]] = {}
+    alone, margin = deep.value.max(axis=1).tolist(), TIE * deep.weight[0]
+    for node in reversed(range(len(deep))):
+        by_size = {1: (alone[node], (node,))}
+        for (a, left), (b, right) in product(
+            best.pop(deep.left[node], []), best.pop(deep.right[node], [])
+        ):
+            size = len(left) + len(right)
+            if size <= most and (size not in by_size or a + b > by_size[size][0]):
+                by_size[size] = (a + b, left + right)
+        best[node] = [by_size.pop(1)]
+        for size in sorted(by_size):
+            if by_size[size][0] > best[node][-1][0] + margin:
+                best[node].append(by_size[size])
+    return [Pruning(deep, leaves, right) for right, leaves in best[0]]
+
+
+def choose(found: list[Pruning], cap: int | None, n_rows: int) -> Nodes:
+    """The tree within the cap that gets most right, less a price for each leaf."""
+    price = found[0].deep.weight[0] * (LEAST_GAIN if cap else 0.25 / min(n_rows, 1000))
+    allowed = [tree for tree in found if cap is None or len(tree.leaves) <= cap]
+    best = max(allowed, key=lambda tree: tree.right - price * len(tree.leaves))
+    return best.deep.cut(np.isin(np.arange(len(best.deep)), best.leaves))

@@ -1,0 +1,150 @@
+"""A strong model that nobody could read, and the made-up rows through which it teaches."""
+
+import warnings
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import nnls
+from scipy.stats import rankdata
+from sklearn.base import BaseEstimator, clone
+from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.impute import SimpleImputer
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from threadpoolctl import threadpool_limits
+
+from rse.encoding import Sample
+
+N_MADE_UP, MOST_SWAPPED, JITTER, REAL_SHARE = 8000, 0.5, 0.05, 0.2
+#: A larger table is sampled, though no class is cut to fewer than `LEAST_OF_CLASS` rows.
+MOST_ROWS, LEAST_OF_CLASS = 20_000, 200
+N_FOLDS, MOST_LEVELS = 3, 32
+
+
+class Lesson(NamedTuple):
+    """Rows labelled by the teacher, and the weight that it gives each class in each row."""
+
+    sample: Sample
+    value: np.ndarray
+
+
+def teach(real: Sample, teacher: BaseEstimator | None, rng: np.random.Generator) -> Lesson:
+    """Have the teacher, or by default a blend, label made-up rows and the real ones."""
+    size = np.bincount(real.y, minlength=len(real.classes))
+    chance = np.maximum(MOST_ROWS / len(real.y), LEAST_OF_CLASS / size[real.y])
+    kept = real.weighing(real.weight * (rng.random(len(real.y)) < chance))
+    # A forest hardly heeds the weights of classes. So the teacher learns without them, and
+    # they multiply its probabilities afterwards, as in Bayes's rule.
+    n_kept = np.bincount(kept.y, minlength=len(size))
+    kept = kept.weighing(kept.weight / kept.counts()[kept.y] * n_kept[kept.y])
+    cost = real.counts() / np.maximum(n_kept, 1)
+    cost /= cost.max()
+
+    X = np.vstack([kept.X, made_up(kept, rng)])
+    copies = max(1, round(REAL_SHARE * N_MADE_UP / len(kept.y)))
+    weight = np.r_[copies * kept.weight, np.ones(N_MADE_UP)]
+    numbers = _as_numbers(kept, X)
+    known = replace(kept, X=numbers[: len(kept.y)])
+    if teacher is None:
+        value = cost * _blend(known, numbers, rng)
+    else:
+        unset = [name for name, value in teacher.get_params().items() if value is None]
+        seeds = {name: int(rng.integers(2**31)) for name in unset if name.endswith("random_state")}
+        value = cost * _answers(clone(teacher).set_params(**seeds), known, numbers)
+    value *= weight[:, None]
+    weight = value.sum(axis=1).astype(np.float32).astype(float)  # whole weights grow faster
+    labelled = replace(real, X=X, y=value.argmax(axis=1), weight=weight)
+    return Lesson(labelled, value / value.sum() * real.weight.sum())
+
+
+def made_up(sample: Sample, rng: np.random.Generator) -> np.ndarray:
+    """Copies of real rows, with some columns from a second row, and the numbers jittered.
+
+    Every value is one that its column really takes, so thresholds are ordinary midpoints.
+    """
+    chance = sample.weight / sample.weight.sum()
+    rows, donors = rng.choice(len(chance), (2, N_MADE_UP), p=chance)
+    share = rng.uniform(0, MOST_SWAPPED, (N_MADE_UP, 1))
+    swapped = rng.random((N_MADE_UP, sample.X.shape[1])) < share
+    X = np.where(swapped, sample.X[donors], sample.X[rows])
+    for j, column in enumerate(sample.X.T):
+        known, filled = column[~np.isnan(column)], ~np.isnan(X[:, j])
+        if sample.columns.levels[j] is None and len(values := np.unique(known)) > 2:
+            # Clipped, since one wild value would swell the deviation and drown the column.
+            spread = known.clip(*np.quantile(known, [0.02, 0.98], method="nearest")).std()
+            moved = rng.normal(X[filled, j], JITTER * spread)
+            X[filled, j] = values[np.searchsorted(values[:-1] / 2 + values[1:] / 2, moved)]
+    return X
+
+
+def _as_numbers(sample: Sample, X: np.ndarray) -> np.ndarray:
+    """X for any classifier: levels are one-hot, and gaps are filled and flagged."""
+    levels = OneHotEncoder(drop="if_binary", max_categories=MOST_LEVELS, sparse_output=False)
+    numbers = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
+    categorical = sample.columns.categorical
+    encoder = make_column_transformer((numbers, ~categorical), (levels, categorical))
+    return np.asarray(encoder.fit(sample.X).transform(X))
+
+
+def _answers(model: BaseEstimator, sample: Sample, X: np.ndarray) -> np.ndarray:
+    """Fit a model, and return its probabilities for X, with zeros for any class that it lacked."""
+    seen, answers = np.unique(sample.y), np.zeros((len(X), len(sample.classes)))
+    if len(seen) == 1:
+        model = DummyClassifier()
+    weights = {} if np.allclose(sample.weight, 1) else {"sample_weight": sample.weight}
+    answers[:, seen] = model.fit(sample.X, sample.y, **weights).predict_proba(X)
+    return answers
+
+
+# Threads would cost more than they save on models this small, and could change the sums.
+@threadpool_limits.wrap(limits=1)
+def _blend(sample: Sample, X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Six models' probabilities for X, mixed by non-negative least squares on unseen folds."""
+    n_rows, seed = len(sample.y), int(rng.integers(2**31))
+    ranks = rankdata(X, "dense", axis=0)  # scikit-learn's trees would round X to float32
+    X = np.asarray(StandardScaler().fit(sample.X).transform(X))
+    # The kernel gives a fixed set of columns, so the folds can share it.
+    gamma = 0.5 / max(X[:n_rows].var(axis=0).sum(), 1)
+    kernel = Nystroem(gamma=gamma, n_components=min(200, n_rows), random_state=seed)
+    boosted = HistGradientBoostingClassifier(
+        learning_rate=0.3, max_iter=25, max_leaf_nodes=8, min_samples_leaf=5,
+        l2_regularization=1, max_bins=63, early_stopping=False, random_state=seed,
+    )  # fmt: skip
+    members = [
+        (DummyClassifier(), X),
+        (RandomForestClassifier(50, min_samples_leaf=5, random_state=seed), ranks),
+        (ExtraTreesClassifier(50, max_features=0.6, random_state=seed), ranks),
+        (boosted, ranks),
+        (LogisticRegression(tol=1e-3), X),
+        (LogisticRegression(C=100, tol=1e-3), np.asarray(kernel.fit(X[:n_rows]).transform(X))),
+    ]
+    fold = np.lexsort([rng.random(n_rows), sample.y]).argsort() % N_FOLDS  # stratified
+    unseen = np.ones((n_rows, len(sample.classes), len(members)))
+    with warnings.catch_warnings():
+        # A member is judged by its answers, however it came by them.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        for m, (model, rows) in enumerate(members):
+            known = replace(sample, X=rows[:n_rows])
+            for test in (fold == k for k in np.unique(fold) if n_rows > 1):
+                train = known.weighing(known.weight * ~test)
+                unseen[test, :, m] = _answers(model, train, known.X[test])
+        root = np.sqrt(sample.weight)[:, None]
+        truth = root * (sample.y[:, None] == np.arange(len(sample.classes)))
+        shares = nnls((root[..., None] * unseen).reshape(-1, len(members)), truth.ravel())[0]
+        shares = shares if shares.any() else np.ones(len(members))  # no class has two rows
+        shares[0] += 1e-3  # so that no class is ever called impossible
+        return sum(
+            share / shares.sum() * _answers(model, replace(sample, X=rows[:n_rows]), rows)
+            for share, (model, rows) in zip(shares, members, strict=True)
+            if share > 0
+        )
