@@ -1,34 +1,78 @@
 """A fitted tree in words."""
 
-from typing import Any
+from dataclasses import replace
+from functools import lru_cache
+from numbers import Integral
+from tokenize import TokenError
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from rse.encoding import Columns
+from rse.estimator.base import BaseTree
+from rse.forest.distilled import RSEDistilledTreeClassifier
+from rse.nodes import Nodes
 from rse.splits import Split, describe
-from rse.tree import RSETreeClassifier
 
 _INDENTED_LEVELS = 40
 _CHAIN = 20
 
 
-def fitted_tree(model: Any) -> RSETreeClassifier:
+def fitted_tree(model: BaseEstimator) -> BaseTree:
     """A fitted tree, or the best tree of a fitted search."""
     check_is_fitted(model)
     tree = getattr(model, "best_estimator_", model)
-    if not isinstance(tree, RSETreeClassifier):
-        raise TypeError(f"expected an RSETreeClassifier or RSESearchCV, not {type(tree).__name__}")
+    if not isinstance(tree, BaseTree):
+        raise TypeError(f"expected one of our trees or an RSESearchCV, not {type(tree).__name__}")
     return tree
 
 
-def export_text(tree: Any, *, max_depth: int | None = None, digits: int | None = None) -> str:
-    """The tree as an indented outline. Thresholds are exact unless cut to `digits`."""
+def shown_nodes(tree: BaseTree, max_depth: int | None = None) -> Nodes:
+    """The nodes down to `max_depth`, with their `counts` if those can be known."""
+    nodes = tree.tree_
+    # Release 1.0.0 and forests store no counts, but without weights the values are the counts.
+    whole = (nodes.value % 1 == 0).all()
+    if nodes.counts is None and whole and np.array_equal(nodes.weight, nodes.n_rows):
+        nodes = replace(nodes, counts=nodes.value.astype(np.int64))
+    return nodes if max_depth is None else nodes.cut(nodes.depth >= max_depth)
+
+
+def rates(nodes: Nodes) -> np.ndarray:
+    """The share of each node's training rows that are of its class. NaN if none are known."""
+    if nodes.counts is None:
+        return np.full(len(nodes), np.nan)
+    right = nodes.counts[np.arange(len(nodes)), nodes.majority]
+    return right / np.where(nodes.n_rows > 0, nodes.n_rows, np.nan)
+
+
+def leaf_texts(tree: BaseTree, nodes: Nodes) -> dict[int, str]:
+    """Each leaf's class and true rate, then the share that predicts, if that is another."""
+    mark = "" if nodes.counts is not None and (nodes.counts == nodes.value).all() else "weighted"
+    if isinstance(tree, RSEDistilledTreeClassifier):
+        weighted = tree.class_weight or not np.isclose(nodes.weight[0], nodes.n_rows[0])
+        mark = "taught, weighted" if weighted else "taught"
+    texts, rate = {}, rates(nodes)
+    for leaf in np.flatnonzero(nodes.is_leaf).tolist():
+        n = nodes.n_rows[leaf]
+        real = f"{n} row{'s' * int(n != 1)}" if np.isnan(rate[leaf]) else f"{rate[leaf]:.0%} of {n}"
+        other = f"; {nodes.probabilities[leaf].max():.0%} {mark}" if mark else ""
+        texts[leaf] = f"{tree.classes_[nodes.majority[leaf]]} ({real}{other})"
+    return texts
+
+
+def export_text(
+    tree: BaseEstimator, *, max_depth: int | None = None, digits: int | None = None
+) -> str:
+    """The tree as an indented outline. Thresholds are exact unless cut to `digits`.
+
+    "yes (45% of 889; 81% weighted)" is a leaf of 889 training rows, of which 45% are "yes".
+    They carry 81% of its weight, which is the probability that it predicts.
+    """
     tree = fitted_tree(tree)
-    whole = tree.tree_
-    nodes = whole if max_depth is None else whole.cut(whole.depth >= max_depth)
-    labels, lines = tree.classes_[nodes.majority], []
+    nodes = shown_nodes(tree, max_depth)
+    leaves, lines = leaf_texts(tree, nodes), []
     for node, (parent, depth) in enumerate(zip(nodes.parent, nodes.depth, strict=True)):
         line = "all rows"
         if node:
@@ -37,14 +81,15 @@ def export_text(tree: Any, *, max_depth: int | None = None, digits: int | None =
             far = f"[depth {depth}] " if depth > _INDENTED_LEVELS else ""
             line = "|   " * (min(depth, _INDENTED_LEVELS) - 1) + far + line
         if nodes.is_leaf[node]:
-            purity = nodes.probabilities[node].max()
-            lines.append(f"{line} -> {labels[node]} ({purity:.0%} of {nodes.n_rows[node]})")
+            lines.append(f"{line} -> {leaves[node]}")
         elif node:
             lines.append(line)
     return "\n".join(lines)
 
 
-def export_rules(tree: Any, *, digits: int | None = None, unseen_gaps: bool = True) -> pd.DataFrame:
+def export_rules(
+    tree: BaseEstimator, *, digits: int | None = None, unseen_gaps: bool = True
+) -> pd.DataFrame:
     """One rule for each leaf, indexed by the number that `apply` gives the leaf.
 
     Parameters
@@ -57,12 +102,15 @@ def export_rules(tree: Any, *, digits: int | None = None, unseen_gaps: bool = Tr
     Returns
     -------
     `conditions`, in words; the predicted `class`; `support`, the number of training rows;
-    `purity`, the class's share of their weight; and `query`, the conditions in the form that
-    `DataFrame.query` takes, which is always exact. (pandas cannot query a few column names,
-    such as "inf" and those with a line break or a micro sign.)
+    `purity`, the class's share of their weight, or its taught probability; `query`, the exact
+    conditions for `X.query`; and `rate`, the class's plain share of the rows. `rate` is NaN
+    where a leaf has no rows, and in a weighted tree that release 1.0.0 stored.
+
+    pandas cannot quote a few names, such as "Nº" and those with a tab. The query then reads
+    `@X['Nº']`, so call your table X, or pass `local_dict={"X": table}`.
     """
     tree = fitted_tree(tree)
-    nodes, columns = tree.tree_, tree.columns_
+    nodes, columns = shown_nodes(tree), tree.columns_
     # Each path keeps its tightest test of each kind, keyed by column and side.
     paths: dict[int, dict[tuple, tuple[Split, bool]]] = {0: {}}
     rules = []
@@ -85,6 +133,7 @@ def export_rules(tree: Any, *, digits: int | None = None, unseen_gaps: bool = Tr
         "support": nodes.n_rows[leaves],
         "purity": nodes.probabilities[leaves].max(axis=1),
         "query": [query for _, query in rules],
+        "rate": rates(nodes)[leaves],
     }
     return pd.DataFrame(table, index=pd.Index(leaves, name="leaf"))
 
@@ -114,8 +163,19 @@ def _all_of(tests: list[str]) -> str:
     return f"({_all_of(tests[: len(tests) // 2])}) & ({_all_of(tests[len(tests) // 2 :])})"
 
 
+@lru_cache(maxsize=4096)
 def _quoted(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"
+    """A column in a query. Which names survive pandas's parser is best learnt by asking it."""
+    quoted = "`" + name.replace("`", "``") + "`"
+    try:
+        pd.DataFrame({name: [0]}).query(f"{quoted}.isna()")
+    except (SyntaxError, NameError, AttributeError, ValueError, TokenError):
+        return f"@X[{_literal(name)}]"
+    return quoted
+
+
+def _literal(value: object) -> str:
+    return repr(value).replace(r"\\", r"\x5c")  # pandas misreads a backslash before a quote
 
 
 def _always(columns: Columns) -> str:
@@ -125,14 +185,24 @@ def _always(columns: Columns) -> str:
 
 def _query(split: Split, columns: Columns, left: bool) -> str:
     x, levels = _quoted(columns.names[split.feature]), columns.levels[split.feature]
+    if order := columns.order[split.feature]:
+        # A label outside the order counts as a gap, so name the side that takes no gaps.
+        cut = int(min(split.threshold, len(order))) + 1
+        test = _among(x, order[cut:] if split.missing_left else order[:cut])
+        return f"~{test}" if split.missing_left == left else test
     if levels is None and split.threshold < np.inf:
         # Without the cast, a float32 column would round the threshold.
         test = f"({x}.astype('Float64') {'<=' if left else '>'} {split.threshold!r})"
         return f"{test}.fillna({split.missing_left == left})"
     if levels is None or split.threshold == len(levels):
         return f"{x}.isna()" if left == (levels is not None) else f"{x}.notna()"
-    level = levels[int(split.threshold)]
-    if not isinstance(level, str | bytes | int | float):  # an interval, say, which has no literal
-        x, level = f"{x}.astype('str')", str(level)
-    literal = repr(level).replace(r"\\", r"\x5c")  # pandas misreads a backslash before a quote
-    return f"{'' if left else '~'}{x}.isin([{literal}])"
+    return f"{'' if left else '~'}{_among(x, [levels[int(split.threshold)]])}"
+
+
+def _among(x: str, levels: list) -> str:
+    if not all(isinstance(level, str | bytes | int | float) for level in levels):
+        # An interval, say, has no literal. Beside a gap, pandas prints its ends as floats.
+        spans = [i for i in levels if isinstance(i, pd.Interval) and isinstance(i.left, Integral)]
+        floats = [pd.Interval(float(i.left), float(i.right), i.closed) for i in spans]
+        x, levels = f"{x}.astype('str')", [str(level) for level in levels + floats]
+    return f"{x}.isin({_literal(levels)})"

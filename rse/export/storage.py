@@ -8,49 +8,57 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from rse.encoding import Columns
+from rse.estimator.base import BaseTree
 from rse.export.rules import fitted_tree
+from rse.forest.distilled import RSEDistilledTreeClassifier
 from rse.nodes import Nodes
 from rse.tree import RSETreeClassifier
 
-FORMAT, VERSION = "rse-tree", 1
+FORMAT, VERSION = "rse-tree", 2
+_KINDS = {"grown": RSETreeClassifier, "distilled": RSEDistilledTreeClassifier}
 _DTYPES = (
-    dict.fromkeys(["left", "right", "feature", "n_rows"], np.int64)
+    dict.fromkeys(["left", "right", "feature", "n_rows", "counts"], np.int64)
     | dict.fromkeys(["threshold", "value", "impurity", "penalty"], np.float64)
     | dict.fromkeys(["categorical", "missing_left"], np.bool_)
 )
 
 
-def export_json(tree: Any, path: str | Path | None = None) -> str:
+def export_json(tree: BaseEstimator, path: str | Path | None = None) -> str:
     """Return a fitted tree as JSON, and write it to `path` if one is given.
 
-    A function passed as `criterion` is not stored: the loaded tree predicts the same,
-    but needs the function again to refit.
+    A `teacher`, or a function passed as `criterion` or `penalty`, is stored as the word "custom":
+    the loaded tree predicts the same, but needs the real thing again to refit.
     """
     tree = fitted_tree(tree)
-    for name, levels in zip(tree.columns_.names, tree.columns_.levels, strict=True):
-        for level in levels or ():
+    columns = tree.columns_
+    for name, levels, order in zip(columns.names, columns.levels, columns.order, strict=True):
+        for level in levels or order or ():
             ends = [level.left, level.right] if isinstance(level, pd.Interval) else [level]
             if not all(isinstance(end, str | int | float | np.number) for end in ends):
                 raise ValueError(
                     f"column {name!r} has the level {level!r}, which JSON cannot hold; "
                     "convert the column to text"
                 )
-    params = tree.get_params()
-    if callable(params["criterion"]):
-        params["criterion"] = "custom"
+    params = {
+        name: "custom" if callable(value) or hasattr(value, "fit") else value
+        for name, value in tree.get_params(deep=False).items()
+    }
     if isinstance(params["random_state"], np.random.RandomState):
         params["random_state"] = None
     if isinstance(params["class_weight"], dict):  # JSON would turn its keys into text
         params["class_weight"] = list(params["class_weight"].items())
     model = {
+        "kind": "distilled" if isinstance(tree, RSEDistilledTreeClassifier) else "grown",
         "params": params,
-        "columns": asdict(tree.columns_),
+        "columns": asdict(columns),
         "named": hasattr(tree, "feature_names_in_"),
         "classes": tree.classes_,
         "classes_dtype": tree.classes_.dtype.str,
         "nodes": asdict(tree.tree_),
+        "read_options": getattr(tree, "read_options_", None),
     }
     model = _to_json(model)
     text = json.dumps(
@@ -61,7 +69,7 @@ def export_json(tree: Any, path: str | Path | None = None) -> str:
     return text
 
 
-def load_json(path: str | Path) -> RSETreeClassifier:
+def load_json(path: str | Path) -> BaseTree:
     """Load a tree from a file that `export_json` wrote. Nothing in the file is run."""
     try:
         stored = json.loads(Path(path).read_bytes())
@@ -72,7 +80,7 @@ def load_json(path: str | Path) -> RSETreeClassifier:
     version = stored.get("version")
     if isinstance(version, int) and version > VERSION:
         raise ValueError(f"{path} has format version {version}, newer than {VERSION}; upgrade rse")
-    if version != VERSION or stored.get("sha256") != _digest(stored.get("model")):
+    if version not in (1, VERSION) or stored.get("sha256") != _digest(stored.get("model")):
         raise ValueError(f"{path} is damaged: its version or its checksum is wrong")
     try:
         return _build(_from_json(stored["model"]))
@@ -80,22 +88,25 @@ def load_json(path: str | Path) -> RSETreeClassifier:
         raise ValueError(f"{path} is damaged: {error!r}") from error
 
 
-def _build(model: dict[str, Any]) -> RSETreeClassifier:
+def _build(model: dict[str, Any]) -> BaseTree:
     params = model["params"]
     if isinstance(params["class_weight"], list):
         params["class_weight"] = dict(params["class_weight"])
-    tree = RSETreeClassifier(**params)
+    tree = _KINDS[model.get("kind", "grown")](**params)
     tree._describe(Columns(**model["columns"]), np.array(model["classes"], model["classes_dtype"]))
     if model["named"]:
         tree.feature_names_in_ = np.array(tree.columns_.names, dtype=object)
-    nodes = Nodes(**{name: np.array(model["nodes"][name], kind) for name, kind in _DTYPES.items()})
+    if model.get("read_options") is not None:
+        tree.read_options_ = model["read_options"]
+    stored = {name: values for name, values in model["nodes"].items() if values is not None}
+    nodes = Nodes(**{name: np.array(values, _DTYPES[name]) for name, values in stored.items()})
 
     # The compiled descent checks no index, so the arrays must form a tree.
     n, inner = len(nodes), np.flatnonzero(~nodes.is_leaf)
-    shapes = dict.fromkeys(_DTYPES, (n,)) | {"value": (n, tree.n_classes_)}
+    shapes = dict.fromkeys(_DTYPES, (n,)) | dict.fromkeys(["value", "counts"], (n, tree.n_classes_))
     if not (
         n > 0
-        and all(getattr(nodes, name).shape == shape for name, shape in shapes.items())
+        and all(getattr(nodes, name).shape == shapes[name] for name in stored)
         and sorted([*nodes.left[inner], *nodes.right[inner]]) == list(range(1, n))
         and np.all((nodes.left[inner] == inner + 1) & (nodes.right[inner] > inner))
         and np.all((nodes.feature < tree.n_features_in_) & ((nodes.feature < 0) == nodes.is_leaf))

@@ -2,17 +2,18 @@
 
 import re
 import textwrap
-from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 import seaborn as sns
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Patch
 from matplotlib.textpath import text_to_path
+from sklearn.base import BaseEstimator
 
-from rse.export.rules import fitted_tree
+from rse.export.rules import fitted_tree, leaf_texts, shown_nodes
 from rse.nodes import Nodes
 from rse.plots.style import GREY, PALETTE
 from rse.splits import describe
@@ -22,26 +23,27 @@ _LINE, _GAP = 0.15, 0.26
 _POINTS, _WRAP, _LARGEST = 9, 26, 100
 
 
-def plot_tree(tree: Any, ax: Any = None, *, max_depth: int | None = 5, digits: int = 12) -> Any:
+def plot_tree(
+    tree: BaseEstimator, ax: Axes | None = None, *, max_depth: int | None = 5, digits: int = 12
+) -> Axes:
     """Draw a tree from left to right, down to `max_depth`, and return the axes.
 
-    Each node is a bar of its class mix, under the test that leads to it. Every leaf has a
-    row of its own, so nothing overlaps. Without `ax`, the figure is sized to the tree.
+    Each node is a bar of the classes of its training rows, whatever their weights, under the
+    test that leads to it. Leaves read as in `export_text`. Each has a row of its own, so
+    nothing overlaps. Without `ax`, the figure is sized to the tree.
     """
     tree = fitted_tree(tree)
-    whole = tree.tree_
-    nodes = whole if max_depth is None else whole.cut(whole.depth >= max_depth)
+    whole, nodes = tree.tree_, shown_nodes(tree, max_depth)
+    mix = nodes.probabilities
+    if nodes.counts is not None:
+        mix = nodes.counts / np.maximum(nodes.n_rows, 1)[:, None]
     goes_on = ~whole.is_leaf[whole.depth <= nodes.depth.max()]
-    tests = ["all rows"] + [
+    tests = ["all rows" if nodes.counts is not None else "all rows, weighted"] + [
         describe(nodes.split(parent), tree.columns_, nodes.left[parent] == node, digits)
         for node, parent in enumerate(nodes.parent[1:], start=1)
     ]
     tests = [_wrapped(test) for test in tests]
-    ends = {
-        leaf: f"{tree.classes_[nodes.majority[leaf]]} ({nodes.probabilities[leaf].max():.0%} of "
-        f"{nodes.n_rows[leaf]}){' …' * int(goes_on[leaf])}"
-        for leaf in np.flatnonzero(nodes.is_leaf)
-    }
+    ends = {leaf: end + " …" * int(goes_on[leaf]) for leaf, end in leaf_texts(tree, nodes).items()}
     x, y, width, row = _layout(nodes, tests)
     right = max(x[leaf] + width[leaf] + 0.1 + _width(end) for leaf, end in ends.items())
     names = [str(name) for name in tree.classes_]
@@ -57,7 +59,7 @@ def plot_tree(tree: Any, ax: Any = None, *, max_depth: int | None = 5, digits: i
         )
     ax.set(xlim=(-0.05, right), ylim=(bottom, -row))
     ax.axis("off")
-    room = ax.get_position().size * ax.figure.get_size_inches()
+    room = ax.get_position().size * ax.figure.bbox.size / ax.figure.dpi
     points = max(1, _POINTS * min(room[0] / right, room[1] / (bottom + row), 1.2))
 
     elbows = [
@@ -65,16 +67,19 @@ def plot_tree(tree: Any, ax: Any = None, *, max_depth: int | None = 5, digits: i
         for n, p in enumerate(nodes.parent[1:], start=1)
     ]
     ax.add_collection(LineCollection(elbows, colors=GREY, linewidths=0.8))
-    colours: Any = PALETTE if len(names) <= len(PALETTE) else sns.color_palette("husl", len(names))
-    shares = nodes.probabilities * width[:, None]
+    colours = PALETTE if len(names) <= len(PALETTE) else sns.color_palette("husl", len(names))
+    empty = nodes.n_rows == 0
+    ax.hlines(y[empty], x[empty], (x + width)[empty], GREY, "dotted", linewidth=0.8)
+    shares = mix * width[:, None]
     for k, start in enumerate((x[:, None] + shares.cumsum(axis=1) - shares).T):
         some = shares[:, k] > 0
         ax.barh(y[some], shares[some, k], 0.11, start[some], color=colours[k], linewidth=0)
-    font = {"fontsize": points, "parse_math": False}
     for node, test in enumerate(tests):
-        ax.text(x[node], y[node] - 0.07, test, va="bottom", **font)
+        ax.text(x[node], y[node] - 0.07, test, va="bottom", size=points, parse_math=False)
     for leaf, end in ends.items():
-        ax.text(x[leaf] + width[leaf] + 0.06, y[leaf], end, va="center", **font)
+        ax.text(
+            x[leaf] + width[leaf] + 0.06, y[leaf], end, va="center", size=points, parse_math=False
+        )
     patches = [Patch(color=colour) for colour in colours[: len(names)]]
     legend = ax.legend(
         patches, names, loc="lower left", ncols=columns, fontsize=points, frameon=False,

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -36,6 +37,7 @@ def check_rules(tree, X, words=True):
         assert (predicted[leaves == leaf] == rule["class"]).all()
 
 
+@pytest.mark.filterwarnings("ignore::rse.encoding.UnseenLevelWarning")
 @pytest.mark.parametrize("gaps", [False, True])
 def test_rules_select_the_rows_of_predict(table, gaps):
     new, _ = table(1, 300, gaps=True)
@@ -63,6 +65,7 @@ def test_a_test_for_gaps_keeps_the_bound_before_it():
         pd.Series([1, None, 2.5, pd.NA], dtype=object),
         np.float32(1) + np.arange(4, dtype=np.float32) * np.finfo(np.float32).eps,
         pd.cut([1, 2, 3, 4], 4),
+        pd.cut([1, 2, 3, np.nan], [0, 1, 2, 3]),
         ["a`b", 'it\'s "so"', "@x & #y\n", "\\"],
         pd.Series([1, "1", b"1", None]),
         [7, 7, 7, 7],
@@ -83,7 +86,49 @@ def test_a_rule_of_hundreds_of_tests_can_be_queried():
 def test_support_counts_rows_and_purity_counts_weight():
     tree = Tree().fit([[0], [0], [1]], list("abb"), [3, 1, 1])
     table = rse.export_rules(tree, unseen_gaps=False).drop(columns="query")
-    assert table.to_numpy().tolist() == [["x0 <= 0.5", "a", 2, 0.75], ["x0 > 0.5", "b", 1, 1.0]]
+    assert table.to_numpy().tolist() == [
+        ["x0 <= 0.5", "a", 2, 0.75, 0.5],
+        ["x0 > 0.5", "b", 1, 1.0, 1.0],
+    ]
+
+
+def test_a_weighted_leaf_gives_its_true_rate():
+    tree = Tree(class_weight={"a": 9}).fit([[0]] * 4 + [[1]], list("abbbb"))
+    assert rse.export_text(tree).splitlines() == [
+        "x0 <= 0.5 -> a (25% of 4; 75% weighted)",
+        "x0 > 0.5 -> b (100% of 1; 100% weighted)",
+    ]
+    tree.tree_ = replace(tree.tree_, counts=None)
+    assert rse.export_text(tree).splitlines()[0] == "x0 <= 0.5 -> a (4 rows; 75% weighted)"
+
+
+def test_an_unweighted_tree_needs_no_stored_counts(table):
+    tree = Tree(max_depth=2).fit(*table(0))
+    text, rules = rse.export_text(tree), rse.export_rules(tree)
+    tree.tree_ = replace(tree.tree_, counts=None)
+    assert rse.export_text(tree) == text and "weighted" not in text
+    np.testing.assert_allclose(rse.export_rules(tree).rate, rules.purity)
+
+
+@pytest.mark.parametrize(
+    "name", ["Nº", "a\tb", "µg", "ﬁt", "a\nb", "a\rb", "inf", "Inf", "m²", "", "it's\t`\\", "a\0"]
+)
+def test_queries_of_names_that_pandas_cannot_quote(name):
+    for column in ([1, 2, np.nan, 4], list("abcd")):
+        X = pd.DataFrame({name: column, "No": 0})
+        check_rules(Tree().fit(X, range(4)), X, words=False)
+
+
+@pytest.mark.filterwarnings("ignore::rse.encoding.UnseenLevelWarning")
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("order", [["low", "mid", "high", "top"], pd.interval_range(0, 4)])
+def test_queries_of_an_ordered_column(seed, order):
+    rng = np.random.default_rng(seed)
+    codes = rng.integers(-(seed % 2), 4, 25)
+    X = pd.DataFrame({"x": pd.Categorical.from_codes(codes, order, ordered=True)})
+    tree = Tree(ordered_categories=True).fit(X, rng.integers(3, size=25))
+    check_rules(tree, X, words=False)
+    check_rules(tree, pd.DataFrame({"x": [*order, None, "unseen"]}), words=False)
 
 
 def test_outline():

@@ -80,6 +80,34 @@ def test_a_users_criterion_is_not_needed_to_predict(table, reloaded):
         reloaded(tree).fit(X, y)
 
 
+def test_a_users_penalty_and_its_parameters(table, reloaded):
+    X, y = table(0)
+    tree = Tree(penalty=lambda x, y, weight, gamma: gamma * x.var(), max_depth=2)
+    copy = reloaded(tree.set_params(criterion_params={"gamma": np.float64(0.3)}).fit(X, y))
+    np.testing.assert_array_equal(copy.predict_proba(X), tree.predict_proba(X))
+    assert (copy.penalty, copy.criterion_params) == ("custom", {"gamma": 0.3})
+    with pytest.raises(ValueError, match="penalty"):
+        copy.fit(X, y)
+
+
+def test_an_order_and_the_reading_options_are_kept(reloaded):
+    X = pd.DataFrame({"size": pd.Categorical(list("SMLS"), list("SML"), ordered=True)})
+    tree = Tree(ordered_categories=True).fit(X, list("aaba"))
+    assert not hasattr(reloaded(tree), "read_options_")
+    tree.read_options_ = {"sep": ";", "header": None, "na_values": ["?"]}
+    copy = reloaded(tree)
+    assert copy.read_options_ == tree.read_options_
+    assert copy.predict(X.astype(str)).tolist() == list("aaba")
+    assert rse.export_text(copy).startswith("size <= M -> a (100% of 3)")
+
+
+def test_a_weighted_tree_of_version_1_marks_its_shares(reloaded):
+    for tree in (rse.load_json(VERSION_1), reloaded(rse.load_json(VERSION_1))):
+        assert rse.export_text(tree).count("% weighted)") == tree.get_n_leaves()
+        assert "% of" not in rse.export_text(tree)
+        assert rse.export_rules(tree).rate.isna().all()
+
+
 def test_version_1_loads_for_ever():
     tree = rse.load_json(VERSION_1)
     X = pd.DataFrame({"size": [1, 1, 1, 9, None], "colour": ["red", "écru", None, "red", "red"]})
@@ -90,7 +118,7 @@ def test_version_1_loads_for_ever():
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "newer"),
         (lambda text: text.replace('"version": 1', '"version": "x"'), "damaged"),
         (lambda text: text.replace("2.2", "2.3"), "checksum"),
         (lambda text: text[:200], "damaged"),

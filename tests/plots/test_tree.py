@@ -53,3 +53,19 @@ def test_it_draws_on_the_axes_given(table):
     assert rse.plot_tree(Tree().fit(*table(0, gaps=True)), ax, max_depth=2) is ax
     assert legible_texts(ax) and not other.texts
     assert plt.get_fignums() == [figure.number]
+
+
+def test_a_weighted_tree_draws_its_true_mix():
+    ax = rse.plot_tree(Tree(class_weight={"b": 9}).fit([[0]] * 4, list("aaab")))
+    assert legible_texts(ax) == ["all rows", "b (25% of 4; 75% weighted)"]
+    assert ax.patches[0].get_width() == pytest.approx(3 * ax.patches[1].get_width())
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("length", [64, 300])
+@pytest.mark.parametrize("size", [None, (3, 3), (6, 2)])
+def test_a_long_class_name_gives_no_warning(length, size):
+    tree = Tree().fit([[0], [1], [2]], ["W" * length, "long name " * (length // 10), "b"])
+    ax = rse.plot_tree(tree, size and plt.subplots(figsize=size, layout="constrained")[1])
+    ax.figure.draw_without_rendering()
+    assert ax.get_position().width > 0.5
