@@ -151,7 +151,7 @@ def _rows(
 
 
 @small_classes_allowed()
-def _trial(data: Dataset, method: Entrant, protocol: str, repeat: int, study: Study) -> dict:
+def trial(data: Dataset, method: Entrant, protocol: str, repeat: int, study: Study) -> dict:
     """Tune one method on one split of one dataset, and score it."""
     X, y, groups = study_rows(data, study)
     train, test, seed = _rows(y, groups, protocol, repeat, study)
@@ -275,5 +275,5 @@ def compare(
     keys = list(product(tables, named, range(repeats)))
     calls = [(tables[d], named[m], protocol, repeat, study) for d, m, repeat in keys]
     index = pd.MultiIndex.from_tuples(keys, names=["dataset", "method", "repeat"])
-    results = pd.DataFrame(run_all(_trial, calls, n_jobs), index).reset_index()
+    results = pd.DataFrame(run_all(trial, calls, n_jobs), index).reset_index()
     return results if details else results.drop(columns=["tried", "history"], errors="ignore")

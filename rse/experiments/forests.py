@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.inspection import permutation_importance
 from sklearn.model_selection import StratifiedKFold, cross_val_score
@@ -64,7 +65,9 @@ def paired_difference(scores: pd.DataFrame, baseline: str) -> pd.DataFrame:
     return pd.DataFrame({"mean": gains.mean(), "sem": sem})
 
 
-def known_truth(case: str, n_rows: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Any]:
+def known_truth(
+    case: str, n_rows: int, rng: np.random.Generator
+) -> tuple[pd.DataFrame, np.ndarray]:
     """Draw one of `CASES`: two classes and eight columns, of which the later ones are noise."""
     if case not in CASES:
         raise ValueError(f"unknown case {case!r}; choose from {', '.join(CASES)}")
@@ -118,7 +121,7 @@ def _importances(
     return pd.concat(tables)
 
 
-def pairs_in_order(merit: Any, importance: Any) -> float:
+def pairs_in_order(merit: ArrayLike, importance: ArrayLike) -> float:
     """The share of pairs of unequal merit that `importance` puts in order. A tie counts half."""
     merit, importance = np.asarray(merit), np.round(np.asarray(importance), 12)
     order = np.sign(np.subtract.outer(importance, importance))

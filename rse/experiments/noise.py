@@ -1,5 +1,7 @@
 """The noise study of Section 4.2.6."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,7 @@ from rse.encoding import Sample
 from rse.experiments.cache import run_all
 from rse.files.datasets import paper_values
 from rse.nodes import normalise
+from rse.search.methods import METHODS
 from rse.tree import RSETreeClassifier
 
 MEANS, SPREADS = np.array([[2.0, 4.0], [6.0, 8.0]]), np.array([0.6, 0.3])
@@ -33,7 +36,13 @@ def noisy_sample(
 
 
 def _one_level(
-    noise: float, rows_per_class: int, samples: int, seed: int, scale: str | None, variances: bool
+    noise: float,
+    rows_per_class: int,
+    samples: int,
+    seed: int,
+    scale: str | None,
+    variances: bool,
+    methods: list[str],
 ) -> list[dict]:
     stumps = {}
     for number, (method, setting) in enumerate(noise_settings().iterrows()):
@@ -46,8 +55,8 @@ def _one_level(
         X, y = noisy_sample(noise, rows_per_class, [seed, number], variances)
         # Encoded once for all the methods, since checking costs more than a stump does.
         tables = [Sample.of(X[:, columns], y) for columns in ([0], [1], [0, 1])]
-        for method, stump in stumps.items():
-            on_x, on_y, on_both = (stump.fit_sample(table).tree_ for table in tables)
+        for method in methods:
+            on_x, on_y, on_both = (stumps[method].fit_sample(table).tree_ for table in tables)
             vim = normalise(np.array([on_x.vim()[0], on_y.vim()[0]]))[1]
             rows.append(
                 {"noise": noise, "method": method, "vim": vim, "chosen": float(on_both.feature[0])}
@@ -63,11 +72,13 @@ def noise_study(
     n_jobs: int = -1,
     penalty_scale: str | None = "minmax",
     variances: bool = False,
+    methods: Iterable[str] = METHODS,
 ) -> pd.DataFrame:
     """Two readings of Table 7, for feature Y: a row per noise level, method and sample.
 
     `vim` is Y's share of the Eq. 28 scores of each feature's best first split, and `chosen`
     is 1 where the first split uses Y, with ties broken at random.
     """
-    calls = [(noise, rows_per_class, samples, seed, penalty_scale, variances) for noise in noises]
+    design = (rows_per_class, samples, seed, penalty_scale, variances, list(methods))
+    calls = [(noise, *design) for noise in noises]
     return pd.DataFrame([row for level in run_all(_one_level, calls, n_jobs) for row in level])

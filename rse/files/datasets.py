@@ -79,11 +79,9 @@ def _bundled(name: str) -> Dataset:
 def _from_file(name: str) -> Dataset:
     file, target = _file_and_target(name)
     data = prepare(file, target)
-    left = [f"column {c!r} is {use}" for c, use in data.columns["use"].items() if "left out" in use]
-    if data.unlabelled:
-        left.append(f"{len(data.unlabelled):,} rows are left out: no class")
-    if left:
-        warnings.warn(f"{file.name}: {'; '.join(left)}", stacklevel=1)
+    left = [f"Column {c!r} is {use}." for c, use in data.columns.use.items() if "left out" in use]
+    if notes := data.notes + left:
+        warnings.warn(f"{file.name}: {' '.join(notes)}", stacklevel=1)
     X = data.X.astype(dict.fromkeys(data.X.select_dtypes(exclude="number"), "category"))
     return Dataset(f"{file.name}:{data.y.name}", X, data.y)
 

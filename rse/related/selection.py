@@ -9,12 +9,13 @@ from scipy.stats import sem, t
 
 from rse.encoding import Sample
 from rse.experiments.cache import run_all
-from rse.experiments.protocols import small_classes_allowed
-from rse.files.datasets import dataset_names, load_dataset
+from rse.experiments.comparison import small_classes_allowed
+from rse.files.datasets import Dataset, load_datasets
 from rse.nodes import Nodes
 from rse.related.filters import FILTERS
 from rse.related.voting import groups, grow_filtered, scaled, vote
 from rse.search.estimator import RSESearchCV
+from rse.search.methods import DEFAULT_LIMITS
 from rse.search.sweeps import Folds, make_folds
 from rse.tree import RSETreeClassifier
 
@@ -62,26 +63,30 @@ def score_fold(
     return pd.DataFrame(rows, columns=["kind", "method", "accuracy", "leaves"])
 
 
+def _outer_fold(data: Dataset, fold: int, folds: int, design: dict) -> pd.DataFrame:
+    sample = Sample.of(data.X, data.y)
+    train, test = _folds(sample, folds, design["seed"])[fold]
+    return score_fold(_rows(sample, train), _rows(sample, test), **design)
+
+
 def compare(
     datasets: list[str],
     *,
     folds: int = 5,
     inner_folds: int = 3,
     n_evaluations: int = 200,
-    max_depth: int = 15,
-    min_samples_leaf: int = 3,
+    max_depth: int = DEFAULT_LIMITS["max_depth"],
+    min_samples_leaf: int = DEFAULT_LIMITS["min_samples_leaf"],
     seed: int = 0,
     n_jobs: int = -1,
 ) -> pd.DataFrame:
     """Nested cross-validation: a row for each dataset, outer fold and method."""
     limits, calls = {"max_depth": max_depth, "min_samples_leaf": min_samples_leaf}, {}
-    for name in dataset_names(datasets):
-        sample = Sample.of(*load_dataset(name))
-        scaled(sample)  # refuses an unsuitable dataset before any work starts
-        for fold, (train, test) in enumerate(_folds(sample, folds, seed)):
-            parts = _rows(sample, train), _rows(sample, test)
-            calls[name, fold] = (*parts, inner_folds, n_evaluations, limits, seed)
-    results = run_all(score_fold, calls.values(), n_jobs)
+    design = {"inner_folds": inner_folds, "n_evaluations": n_evaluations, "limits": limits}
+    for name, data in load_datasets(datasets).items():
+        scaled(Sample.of(data.X, data.y))  # refuses an unsuitable dataset before any work starts
+        calls |= {(name, k): (data, k, folds, design | {"seed": seed}) for k in range(folds)}
+    results = run_all(_outer_fold, calls.values(), n_jobs)
     return pd.concat(results, keys=list(calls), names=["dataset", "fold"]).reset_index([0, 1])
 
 
