@@ -8,16 +8,22 @@ from typing import Any
 
 import nbformat
 
-from rse.batch import Failed, Refused, catalogue
-from rse.files.preparation import Prepared, prepare
+from rse.batch import Refused, catalogue
+from rse.batch.predict import refusing
+from rse.files.preparation import prepare
+from rse.files.reading import as_flags
 
 NOTEBOOK = catalogue.NOTEBOOKS / "14_your_data.ipynb"
 _WRITTEN = ("report.html", "your_model.json", "figures/your_*", "tables/your_*")
 
 
 def analyse(file: Path, options: dict[str, Any], out: Path | None, seed: int, n_jobs: int) -> Path:
-    """Return the report's path. `options` are those of `prepare`, and of the notebook."""
-    data = _checked(file, options)
+    """Return the report's path. `options` are those of `prepare` and `Plan.of`."""
+    goal = {name: options[name] for name in ("max_leaves", "cost", "scoring") if name in options}
+    with refusing():
+        if file.exists() and not file.is_file():
+            raise Refused(f"{str(file)!r} is not a regular file")
+        data = prepare(file, **{name: options[name] for name in options.keys() - goal})
     out = out or Path("results", re.sub(r"[^\w-]+", "-", f"{file.stem[:30]}_{data.y.name}"[:60]))
     for pattern in _WRITTEN:
         if any(path.is_file() and path.samefile(file) for path in out.glob(pattern)):
@@ -26,18 +32,18 @@ def analyse(file: Path, options: dict[str, Any], out: Path | None, seed: int, n_
     from rse.batch import runner  # papermill and the compiler load slowly; refusals come first
     from rse.experiments.your_data import Plan, describe
 
+    with refusing():
+        plan = Plan.of(data.X, data.y, **goal)
     runner.make_folder(out)
-    print(describe(data), Plan.of(data.X, data.y), sep="\n", file=sys.stderr)
+    print(as_flags(describe(data)), plan, sep="\n", file=sys.stderr)
     given = options | {"path": str(file.absolute()), "seed": seed, "n_jobs": n_jobs, "out": "."}
+    given["typed"] = [str(file), str(out)]
 
     def run(source: Path) -> None:
         with tempfile.TemporaryDirectory() as staging:
             notebook = runner.execute(source, given, Path(staging))
             write_report(notebook, Path(staging, "report.html"))
-            try:
-                runner.publish(Path(staging), out)
-            except OSError as error:
-                raise Failed(f"cannot write {error.filename}: {error.strerror}") from error
+            runner.publish(Path(staging), out)
 
     runner.run_each(run, [NOTEBOOK], 1)
     return out / "report.html"
@@ -51,17 +57,3 @@ def write_report(notebook: nbformat.NotebookNode, path: Path) -> None:
         c for c in notebook.cells if "not-in-report" not in c.metadata.get("tags", [])
     ]
     pages.write_notebook(notebook, path, show_code=False)
-    # The report has no formulae, and a page of private data should load no one's scripts.
-    page = re.sub(r"(?s)<script\b.*?</script>", "", path.read_text("utf-8"))
-    path.write_text(page, "utf-8")
-
-
-def _checked(file: Path, options: dict[str, Any]) -> Prepared:
-    try:
-        if file.exists() and not file.is_file():
-            raise Refused(f"{str(file)!r} is not a regular file")
-        return prepare(file, **options)
-    except OSError as error:
-        raise Refused(f"cannot read {str(file)!r}: {error.strerror}") from error
-    except ValueError as error:
-        raise Refused(" ".join(str(error).splitlines())) from error

@@ -1,8 +1,11 @@
 """The `rse` command."""
 
 import argparse
+import io
 import sys
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from rse import __version__
 from rse.batch import Failed, Refused
@@ -20,20 +23,43 @@ def _seed(text: str) -> int:
     return int(text)
 
 
-#: The options of `analyse` that say how to read the file: each one's placeholder and help.
+def _leaves(text: str) -> int:
+    if not text.isdecimal() or not 2 <= int(text) < 2**31:
+        raise argparse.ArgumentTypeError(f"give a whole number of at least 2, not {text!r}")
+    return int(text)
+
+
+#: Options, each with its placeholder and help. Those that take a list come first.
 _LISTS = {
     "drop": ("COLUMN", "leave these out"),
     "categorical": ("COLUMN", "treat these numbers as levels"),
+    "numerical": ("COLUMN", "treat these as numbers, though they could be codes"),
     "keep": ("COLUMN", "use these, though they look like identifiers or dates"),
+    "cost": ("CLASS=WEIGHT", "what a mistake on a row of this class costs (default: 1)"),
     "na_values": ("TEXT", "what marks a gap, besides an empty cell"),
+    "skip": ("LINE", "leave these lines out, such as units or a footnote"),
 }
 _SETTINGS = {
     "sep": ("CHAR", "a character, tab or space (default: found from the file)"),
     "decimal": ("CHAR", ". or , (default: found from the file)"),
     "header": ("N", "how many rows lie above the header, or none if there is no header"),
     "encoding": ("NAME", "such as cp1252 or utf-16 (default: utf-8)"),
-    "sheet": ("NAME", "the worksheet of an xlsx file"),
+    "sheet": ("NAME", "the worksheet of a workbook"),
+    "scoring": ("NAME", "what to tune for, such as balanced_accuracy, f1_macro or roc_auc"),
 }
+_READING = ("na_values", "skip", "sep", "decimal", "header", "encoding", "sheet")
+
+
+def _add_options(command: argparse.ArgumentParser, names: Iterable[str]) -> None:
+    for name in names:
+        metavar, text = (_LISTS | _SETTINGS)[name]
+        flags = dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"])
+        many: dict[str, Any] = {"nargs": "+", "action": "extend"} if name in _LISTS else {}
+        command.add_argument(*flags, metavar=metavar, help=text, **many)
+
+
+def _given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
 
 
 def _add_analyse(command: argparse.ArgumentParser) -> None:
@@ -43,12 +69,18 @@ def _add_analyse(command: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="DIR", help="default: results/FILE_COLUMN")
     add("--jobs", type=_jobs, default=-1, metavar="N", help="default: all cores")
     add("--seed", type=_seed, default=0, metavar="N", help="default: 0")
-    for name, (metavar, text) in _LISTS.items():
-        flags = dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"])
-        add(*flags, nargs="+", action="extend", metavar=metavar, help=text)
-    for name, (metavar, text) in _SETTINGS.items():
-        add(f"--{name}", metavar=metavar, help=text)
+    add("--max-leaves", type=_leaves, metavar="N", help="the most leaves, or rules, in the tree")
+    _add_options(command, _LISTS | _SETTINGS)
     command.set_defaults(run=_analyse)
+
+
+def _add_predict(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("model", type=Path, metavar="MODEL", help="a tree from rse analyse or rse.export_json")
+    add("file", type=Path, metavar="FILE", help="by default, read as the model's own file was")
+    add("--out", type=Path, metavar="FILE", help="a CSV or TSV file (default: print the rows)")
+    _add_options(command, _READING)
+    command.set_defaults(run=_predict)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -58,6 +90,7 @@ def _parser() -> argparse.ArgumentParser:
 
     reproduce = commands.add_parser("reproduce", help="regenerate the figures and tables")
     _add_analyse(commands.add_parser("analyse", help="compare the methods on your own table"))
+    _add_predict(commands.add_parser("predict", help="label a file's rows with a saved tree"))
     refresh = commands.add_parser("refresh", help="rerun a checkout's notebooks in place")
     for command in (reproduce, refresh):
         command.add_argument(
@@ -93,9 +126,14 @@ def _reproduce(arguments: argparse.Namespace) -> None:
 def _analyse(arguments: argparse.Namespace) -> None:
     from rse.batch.analyse import analyse
 
-    options = {name: getattr(arguments, name) for name in ("target", *_LISTS, *_SETTINGS)}
-    options = {name: value for name, value in options.items() if value is not None}
+    options = _given(arguments, "target", "max_leaves", *_LISTS, *_SETTINGS)
     print(f"Open {analyse(arguments.file, options, arguments.out, arguments.seed, arguments.jobs)}")
+
+
+def _predict(arguments: argparse.Namespace) -> None:
+    from rse.batch.predict import predict
+
+    predict(arguments.model, arguments.file, arguments.out, _given(arguments, *_READING))
 
 
 def _refresh(arguments: argparse.Namespace) -> None:
@@ -105,12 +143,20 @@ def _refresh(arguments: argparse.Namespace) -> None:
 
 
 def main(argv: list[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a letter of a path
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = _parser().parse_args(argv)
     try:
         arguments.run(arguments)
     except (Refused, Failed) as error:
         print(f"rse: {error}", file=sys.stderr)
         return 2 if isinstance(error, Refused) else 1
+    except BrokenPipeError:  # the reader, such as head, has had enough
+        return 141
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"rse: {place}{error.strerror or error}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         print("rse: interrupted; finished results are kept", file=sys.stderr)
         return 130

@@ -1,47 +1,90 @@
 """Compare the methods on a user's table, on rows that their tuning never saw."""
 
 import math
+import warnings
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binomtest
+from scipy.stats import binomtest, norm
+from sklearn.dummy import DummyClassifier
+from sklearn.metrics import get_scorer
 
-from rse.experiments.protocols import small_classes_allowed
-from rse.files.preparation import Prepared
-from rse.files.reading import GAPS
+from rse.experiments.comparison import small_classes_allowed
+from rse.experiments.progress import progress
+from rse.files.preparation import MIN_ROWS, Prepared
+from rse.files.values import GAPS
+from rse.forest.distilled import RSEDistilledTreeClassifier
 from rse.search.estimator import RSESearchCV
-from rse.search.methods import METHODS
+from rse.search.methods import DEFAULT_LIMITS, METHODS
+from rse.search.scoring import is_fast
 from rse.search.settings import grid
 from rse.search.sweeps import make_folds, sweep
 
 SEARCHES = (*METHODS, "CART", "auto")
 #: Fixed in advance: testing whichever method came first would flatter it.
 QUESTIONS = (("auto", "majority"), ("auto", "CART"), ("RSEIM", "GN"))
-LIMITS: dict[str, Any] = {"max_depth": 15, "min_samples_leaf": 3}
+LIMITS: dict[str, Any] = DEFAULT_LIMITS
 PARTS = 5
 _ENOUGH_TESTS = 2000  # rows; they measure an accuracy to within about two points
 _WORK = 70e6  # cells read by one search, over all its settings and folds
+_NEARLY = 0.85  # of the mistakes that guessing makes; a column that saves more is suspect
 
 
 @dataclass(frozen=True)
 class Plan:
-    """How much searching a table can afford. It depends on sizes alone, never on a clock."""
+    """What the user asks for, and how much searching the table's size (never a clock) allows."""
 
     tested: int  # how many of the five parts are held out in turn
     folds: int  # for tuning, within the other four
     evaluations: int  # the most settings that TE, RSE and RSEIM try
     side: int  # of the heatmap
+    max_leaves: int | None = None
+    weights: dict | None = None  # of the classes
+    scoring: str = "accuracy"
 
     @classmethod
-    def of(cls, X: pd.DataFrame, y: pd.Series) -> "Plan":
+    def of(
+        cls,
+        X: pd.DataFrame,
+        y: pd.Series,
+        max_leaves: int | None = None,
+        cost: Mapping | Iterable[str] = (),
+        scoring: str = "accuracy",
+    ) -> "Plan":
+        """`cost` maps classes to weights, or lists "CLASS=WEIGHT"."""
+        _check_scoring(y, scoring)
+        slow = bool(max_leaves) or not is_fast(scoring)
         tested = min(PARTS, math.ceil(PARTS * _ENOUGH_TESTS / len(X)))
-        folds = 5 if X.size <= 200_000 else 3
+        folds = 5 if X.size <= 200_000 and not slow else 3
         per_setting = X.size * (folds - 1) * max(1, y.nunique() / 4)
         evaluations = _WORK / (per_setting * tested * (PARTS - 1) / PARTS)
-        side = math.sqrt(_WORK / per_setting)
-        return cls(tested, folds, int(np.clip(evaluations, 40, 1000)), int(np.clip(side, 4, 25)))
+        evaluations = np.clip(evaluations / 5, 8, 24) if slow else np.clip(evaluations, 40, 1000)
+        side = int(np.clip(math.sqrt(_WORK / per_setting), 4, 25))
+        weights = _weights(y, cost, balanced=scoring == "balanced_accuracy")
+        return cls(tested, folds, int(evaluations), side, max_leaves or None, weights, scoring)
+
+    @property
+    def slow(self) -> bool:
+        """Whether a search must fit its trees one by one, which rules out auto."""
+        return bool(self.max_leaves) or not is_fast(self.scoring)
+
+    @property
+    def counts_mistakes(self) -> bool:
+        """Whether the score is an accuracy, once the classes have their weights."""
+        return self.scoring in ("accuracy", "balanced_accuracy")
+
+    @property
+    def recommended(self) -> str:
+        """The way to get a tree that we recommend. Only a search can aim at any other score."""
+        if self.counts_mistakes:
+            return "distilled"
+        return "CART" if self.slow else "auto"
+
+    def row_weights(self, y: pd.Series) -> np.ndarray | None:
+        return y.map(self.weights).to_numpy(float) if self.weights else None
 
     def __str__(self) -> str:
         held = f"{self.tested} of them in turn" if self.tested > 1 else "one of them"
@@ -51,7 +94,35 @@ class Plan:
             f"{self.folds}-fold cross-validation. TE tries {min(100, self.evaluations)} of the "
             f"paper's 100 settings, RSE {self.evaluations:,} of its 10,000, and RSEIM "
             f"{self.evaluations:,} of its 1,000."
-        )
+        ) + self.slow * f" CART tries {self.evaluations}, and auto is left out as too slow."
+
+
+def _check_scoring(y: pd.Series, scoring: str) -> None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            get_scorer(scoring)(DummyClassifier().fit(y, y), y, y)
+    except (ValueError, TypeError) as error:
+        raise ValueError(
+            f"{scoring!r} is not a score for these {y.nunique()} classes; set scoring to another "
+            "of scikit-learn's, such as balanced_accuracy, f1_macro, roc_auc_ovr or neg_log_loss"
+        ) from error
+
+
+def _weights(y: pd.Series, cost: Mapping | Iterable[str], balanced: bool) -> dict | None:
+    """Each class's weight. Balanced accuracy is accuracy with the classes weighed equally."""
+    counts = y.value_counts().sort_index()
+    weights = (counts.max() / counts if balanced else counts * 0 + 1.0).to_dict()
+    spelt = {str(label): label for label in weights}
+    for item in [f"{k}={v}" for k, v in cost.items()] if isinstance(cost, Mapping) else cost:
+        name, _, number = map(str.strip, item.rpartition("="))
+        weight = pd.to_numeric(number, errors="coerce")
+        if name not in spelt or not 1e-9 <= weight <= 1e9:
+            raise ValueError(
+                f"{item!r} in cost must be CLASS=WEIGHT, with a weight from 1e-9 to 1e9 and each "
+                f"class once at most; the classes are {', '.join(map(repr, map(str, weights)))}"
+            )
+        weights[spelt.pop(name)] *= float(weight)
+    return weights if len(set(weights.values())) > 1 else None
 
 
 def describe(data: Prepared) -> str:
@@ -66,14 +137,12 @@ def describe(data: Prepared) -> str:
         f"{name!r} ({use.partition(': ')[2]})" for name, use in uses.items() if "left out" in use
     ]:
         words.append(f"Columns left out: {', '.join(left)}.")
-    if data.unlabelled:
-        words.append(f"Rows left out because their class is empty: {len(data.unlabelled):,}.")
-    return " ".join(words)
+    return " ".join(words + data.notes)
 
 
 def cautions(X: pd.DataFrame, y: pd.Series) -> list[str]:
     """What about this table makes its scores harder to trust."""
-    found = []
+    found = _giveaways(X, y) if len(y) >= MIN_ROWS else []
     if repeats := X.duplicated().sum():
         found.append(
             f"Rows that repeat an earlier row in every column used: {repeats:,}. If they are "
@@ -91,33 +160,101 @@ def cautions(X: pd.DataFrame, y: pd.Series) -> list[str]:
     return found
 
 
+def _giveaways(X: pd.DataFrame, y: pd.Series) -> list[str]:
+    """A caution for each column that nearly gives the class alone, up to the worst five."""
+    X = X.sample(min(len(X), 5000), random_state=0)
+    y, found = y.loc[X.index], []
+    guess, depths = y.value_counts(normalize=True).max(), grid(max_depth=[1, 3, 12])
+    enough = 1 - (1 - _NEARLY) * (1 - guess)
+    with small_classes_allowed():
+        folds = make_folds(3, X, y)
+    for name, column in X.items():
+        how, score = f"Whether {name!r} is missing", 0.0
+        if column.hasnans:
+            score = pd.crosstab(column.isna(), y).max(axis=1).sum() / len(y)
+        if score <= enough:
+            how, score = f"The column {name!r}", sweep(X[[name]], y, depths, cv=folds).mean(1).max()
+        if score > enough:
+            found.append((score, how))
+    return [
+        f"{how} nearly gives the class by itself: it gets {score:.1%} of the rows right, where "
+        f"guessing gets {guess:.1%}. If that is known only after the class, list it in drop."
+        for score, how in sorted(found, reverse=True)[:5]
+    ]
+
+
 def tune(
     X: pd.DataFrame, y: pd.Series, method: str, plan: Plan, seed: int, n_jobs: int | None = None
 ) -> RSESearchCV:
     """One method's search. The paper's methods have its fixed size, and the plan's budget."""
-    options = LIMITS | {"n_evaluations": plan.evaluations} if method in METHODS else {}
+    options = LIMITS if method in METHODS else {}
     search = RSESearchCV(method, cv=plan.folds, random_state=seed, n_jobs=n_jobs, **options)
+    search.set_params(max_leaf_nodes=plan.max_leaves, scoring=plan.scoring)
+    search.set_params(n_evaluations=plan.evaluations if options or plan.slow else None)
     with small_classes_allowed():
-        return search.fit(X, y)
+        return search.fit(X, y, plan.row_weights(y))
+
+
+def fit(
+    X: pd.DataFrame, y: pd.Series, method: str, plan: Plan, seed: int, n_jobs: int | None = None
+) -> Any:
+    """The tree that a method gives, or for "majority" the best guess that reads no column."""
+    if method == "majority":
+        return DummyClassifier().fit(X, y, plan.row_weights(y))
+    if method == "distilled":
+        tree = RSEDistilledTreeClassifier(max_leaf_nodes=plan.max_leaves, random_state=seed)
+        return tree.fit(X, y, plan.row_weights(y))
+    return tune(X, y, method, plan, seed, n_jobs).best_estimator_
+
+
+def trial(
+    X: pd.DataFrame,
+    y: pd.Series,
+    plan: Plan,
+    seed: int = 0,
+    n_jobs: int | None = -1,
+    methods: Iterable[str] = (),
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Fit each method without one part of the rows, and test it there.
+
+    Returns each held-out row's `true` class and its class by each method; and each method's mean
+    over the parts of the plan's score and, for two classes, of AUC. Nothing is cached, since the
+    cache would keep extracts of private data.
+    """
+    usual = [name for name in SEARCHES if not (plan.slow and name == "auto")]
+    methods = dict.fromkeys(["majority", *(methods or [*usual, plan.recommended])])
+    scorers = {"roc_auc": "AUC"} if y.nunique() == 2 else {}
+    if not plan.counts_mistakes:
+        scorers.setdefault(plan.scoring, plan.scoring)
+    with small_classes_allowed():
+        parts = make_folds(PARTS, X, y, random_state=seed)[: plan.tested]
+    labels: dict[str, list] = {name: [] for name in methods}
+    measured = []
+    work = [(method, *part) for part in parts for method in methods]
+    for method, train, test in progress(work, len(work), "held-out trees"):
+        model = fit(X.iloc[train], y.iloc[train], method, plan, seed, n_jobs)
+        rows, true = X.iloc[test], y.iloc[test]
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of levels, classes
+            labels[method].append(pd.Series(model.predict(rows), rows.index))
+            scored = {name: _score(key, model, rows, true) for key, name in scorers.items()}
+        measured.append({"method": method} | scored)
+    found = pd.DataFrame({name: pd.concat(given) for name, given in labels.items()}).sort_index()
+    found.insert(0, "true", y)
+    return found, pd.DataFrame(measured).groupby("method").mean()
+
+
+def _score(scoring: str, model: Any, X: pd.DataFrame, y: pd.Series) -> float:
+    try:
+        return get_scorer(scoring)(model, X, y)
+    except ValueError:  # this part lacks a class that the score needs
+        return np.nan
 
 
 def held_out(
     X: pd.DataFrame, y: pd.Series, plan: Plan, seed: int = 0, n_jobs: int | None = -1
 ) -> pd.DataFrame:
-    """For each held-out row: its `true` class, and the class that each method gives it.
-
-    This is not cached, since the cache would keep extracts of private data.
-    """
-    with small_classes_allowed():
-        parts = make_folds(PARTS, X, y, random_state=seed)[: plan.tested]
-    found = []
-    for train, test in parts:
-        labels = {"true": y.iloc[test], "majority": y.iloc[train].mode()[0]}
-        for method in SEARCHES:
-            search = tune(X.iloc[train], y.iloc[train], method, plan, seed, n_jobs)
-            labels[method] = search.predict(X.iloc[test])
-        found.append(pd.DataFrame(labels))
-    return pd.concat(found).sort_index()
+    """The classes from `trial`, for the searches alone."""
+    return trial(X, y, plan, seed, n_jobs, SEARCHES)[0]
 
 
 def scores(labels: pd.DataFrame) -> pd.DataFrame:
@@ -131,20 +268,33 @@ def scores(labels: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, index=names).T.rename_axis("method")
 
 
-def verdict(labels: pd.DataFrame, first: str, second: str) -> str:
-    """McNemar's exact test in a sentence, with Bonferroni's correction for the `QUESTIONS`."""
-    a, b = labels[first] == labels["true"], labels[second] == labels["true"]
-    wins, losses = int((a & ~b).sum()), int((b & ~a).sum())
-    second = "the majority class" if second == "majority" else second
-    if wins == losses:
-        return f"{first} and {second} get the same number of rows right: no difference is seen."
-    p = min(1, len(QUESTIONS) * binomtest(wins, wins + losses).pvalue)
+def lead(
+    labels: pd.DataFrame, first: str, second: str, weights: dict | None = None
+) -> tuple[float, float]:
+    """The difference in accuracy, and the chance of one so large between equal methods.
+
+    The test is McNemar's: exact, or by the normal approximation where classes have `weights`.
+    """
+    gain = (labels[first] == labels["true"]).astype(int) - (labels[second] == labels["true"])
+    if not gain.any():
+        return 0.0, 1.0
+    if not weights:
+        return gain.mean(), binomtest(int((gain > 0).sum()), int(gain.abs().sum())).pvalue
+    weight = labels["true"].map(weights)
+    gain = gain * weight
+    return gain.sum() / weight.sum(), 2 * norm.sf(abs(gain.sum()) / np.linalg.norm(gain))
+
+
+def verdict(labels: pd.DataFrame, first: str, second: str, weights: dict | None = None) -> str:
+    """`lead` in a sentence, with Bonferroni's correction for the three `QUESTIONS`."""
+    gap, p = lead(labels, first, second, weights)
+    second, p = "the majority class" if second == "majority" else second, len(QUESTIONS) * p
+    if not gap:
+        return f"{first} and {second} score the same: no difference is seen."
+    chance = "p < 0.001" if p < 0.001 else "p > 0.5" if p > 0.5 else f"p = {p:.3f}"
     return (
-        f"{first} is {100 * abs(wins - losses) / len(labels):.2f} percentage points "
-        f"{'ahead of' if wins > losses else 'behind'} {second}, which "
-        f"{'is more than noise' if p < 0.05 else 'could be noise'} "
-        f"({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'}). Of the rows that only one of them "
-        f"gets right, {first} has {wins:,} and {second} has {losses:,}."
+        f"{first} is {100 * abs(gap):.2f} percentage points {'ahead of' if gap > 0 else 'behind'} "
+        f"{second}, which {'is more than noise' if p < 0.05 else 'could be noise'} ({chance})."
     )
 
 

@@ -1,9 +1,13 @@
 import html
 import re
+import shlex
 from pathlib import Path
 
+import nbformat
+import pandas as pd
 import pytest
 
+import rse
 from rse.batch import analyse, catalogue, cli, runner
 from rse.files import preparation
 
@@ -35,6 +39,13 @@ def refusal(tmp_path, monkeypatch, capsys):
         (GOOD.replace(",a", ",0.5").replace(",b", ",1.7"), [], "looks continuous"),
         (GOOD, ["--na-values", "b"], "only the class 'a'"),
         (GOOD, ["--header", "none"], "the columns are 'column_1', 'column_2'"),
+        (GOOD + "Total,\n", [], "list the line in --skip, or check --decimal; or list the column"),
+        (GOOD + "Total,\n", [], "in --categorical or in --drop"),
+        (GOOD, ["--cost", "c=2"], "'c=2' in --cost must be CLASS=WEIGHT"),
+        (GOOD, ["--cost", "a=0"], "the classes are 'a', 'b'"),
+        (GOOD, ["--cost", "a=2", "a=3"], "each class once"),
+        (GOOD, ["--scoring", "best"], "set --scoring to another"),
+        (GOOD, ["--scoring", "r2"], "'r2' is not a score for these 2 classes"),
         (GOOD, ["--out", "t.csv"], "cannot write to t.csv"),
     ],
 )
@@ -65,6 +76,17 @@ def test_the_help_states_the_limits_and_the_notebook_takes_every_option(capsys):
     assert {*cli._LISTS, *cli._SETTINGS} < set(catalogue.defaults(analyse.NOTEBOOK))
 
 
+def test_a_librarys_warning_stays_out_of_the_report(tmp_path):
+    new = nbformat.v4
+    texts = {"stdout": "the result", "stderr": "/site-packages/x.py: Careful"}
+    outputs = [new.new_output("stream", name=name, text=text) for name, text in texts.items()]
+    notebook = new.new_notebook(cells=[new.new_code_cell("", outputs=outputs)])
+    analyse.write_report(notebook, tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "the result" in page and "Careful" not in page
+
+
+@pytest.mark.slow
 def test_from_an_untidy_file_to_labels_for_a_new_one(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     tag = "<script>alert(1)</script>"
@@ -72,7 +94,8 @@ def test_from_an_untidy_file_to_labels_for_a_new_one(tmp_path, monkeypatch):
     rows = [f"p{i};{kinds[i % 3][0]};{i % 2},5;{kinds[i % 3][1]}" for i in range(45)]
     content = "\r\n".join(["Cars", "name;<b>doors;size;Class", *rows, "p45;2;?;"]).encode()
     Path("my cars.csv").write_bytes(content)
-    assert cli.main(["analyse", "my cars.csv", "--target", "class", "--jobs", "1"]) == 0
+    goal = ["--max-leaves", "3", "--cost", "=1+1=2", "--jobs", "1"]
+    assert cli.main(["analyse", "my cars.csv", "--target", "class", *goal]) == 0
     assert Path("my cars.csv").read_bytes() == content
 
     monkeypatch.chdir("results/my-cars_Class")
@@ -82,12 +105,20 @@ def test_from_an_untidy_file_to_labels_for_a_new_one(tmp_path, monkeypatch):
     assert html.escape(tag) in page
     assert not re.search(r"<script|<b>doors|\.ipynb|15_gini|Warning", page)
     assert str(tmp_path) not in page
-    for words in ["'name' (an identifier)", "class is empty: 1.", "agrees on 45 of 45 rows"]:
-        assert words in html.unescape(page)
     assert "'=1+1" in Path("tables/your_rules.csv").read_text("utf-8")
+    assert rse.load_json("your_model.json").get_n_leaves() == 3
+    links = set(re.findall(r'href="(?!data:|#)([^"]+)"', page))
+    assert {"your_model.json", "tables/your_rules.csv"} <= links <= set(map(Path.as_posix, written))
+    text = html.unescape(page.partition("<body")[2])
+    order = ["my cars.csv", "Use the tree", "'<b>doors' nearly gives", "class is empty: 1.", "<img"]
+    order += ["rse predict", "recall", "(recommended)", "'name' (an identifier)"]
+    assert sorted(order, key=text.index) == order
 
-    # Read alone, these doors would be numbers and this size ambiguous.
-    Path("new.csv").write_text("size;<b>doors\n1,500;4\n;2\n")
-    names = {}
-    exec(html.unescape(re.search(r"(?s)<pre>(import rse.*?)</pre>", page)[1]), names)
-    assert names["labels"].tolist() == ["$$是$$", "=1+1"]
+    monkeypatch.chdir(tmp_path)
+    _, *command = shlex.split(re.search(r"<pre[^>]*>(rse predict.*?)</pre>", text)[1])
+    assert cli.main(command) == 0
+    assert pd.read_csv(command[-1], sep=";").prediction[1:3].tolist() == [tag, "$$是$$"]
+    # Read alone, these doors would be numbers.
+    Path("my cars.csv").write_text("size;<b>doors\n1,500;4\n;2\n")
+    assert cli.main(command) == 0
+    assert pd.read_csv(command[-1], sep=";").prediction.tolist() == ["$$是$$", "'=1+1"]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -80,3 +82,50 @@ def test_repeated_rows_and_rare_classes_are_pointed_out():
     repeats, rare, mark = your_data.cautions(X, y)
     assert "column used: 2." in repeats and "fewer than 5 rows: 1." in rare
     assert "Taken as a class: '?'" in mark
+
+
+def test_a_column_or_its_gaps_that_give_the_class_away_are_pointed_out():
+    rng = np.random.default_rng(0)
+    y = pd.Series(rng.random(300) < 0.4).map({True: "lived", False: "died"})
+    slip = (y == "lived") ^ (np.arange(300) < 6)
+    X = pd.DataFrame({"age": rng.normal(y == "lived"), "paid": slip + rng.random(300) / 2})
+    X["boat"] = pd.Series(rng.choice(list("ABC"), 300)).where(slip)
+    first, second = your_data.cautions(X, y)
+    assert first.startswith("Whether 'boat' is missing nearly gives") and "98.0%" in first
+    assert second.startswith("The column 'paid' nearly gives")
+
+
+def test_costs_and_a_balanced_score_become_weights_of_the_classes():
+    X, y = pd.DataFrame({"x": range(8)}), pd.Series([1] * 6 + [2] * 2)
+    assert Plan.of(X, y).weights is None
+    assert (
+        Plan.of(X, y, cost=["2 = 5"]).weights == Plan.of(X, y, cost={2: 5}).weights == {1: 1, 2: 5}
+    )
+    assert Plan.of(X, y, cost=["1=2"], scoring="balanced_accuracy").weights == {1: 2, 2: 3}
+
+
+def test_every_method_obeys_the_limit_on_leaves_and_the_costs(table):
+    X, y = table(0, 80, n_classes=2)
+    plan, y = replace(SMALL, max_leaves=3, weights={0: 1e-6, 1: 1}), pd.Series(y)
+    for method in ("majority", "GN", "RSEIM", "CART", plan.recommended):
+        model = your_data.fit(X, y, method, plan, 0)
+        assert (model.predict(X)[y == 1] == 1).all()
+        assert method == "majority" or model.get_n_leaves() <= 3
+
+
+def test_auc_and_the_chosen_score_are_means_over_the_held_out_parts(table):
+    X, y = table(0, 80, n_classes=2)
+    plan = replace(SMALL, tested=5, scoring="f1_macro")
+    _, measures = your_data.trial(X, pd.Series(y), plan, n_jobs=1, methods=["GN"])
+    for name, scoring in {"AUC": "roc_auc", "f1_macro": "f1_macro"}.items():
+        expected = cross_val_score(RSETreeClassifier(**LIMITS), X, y, cv=folds(5), scoring=scoring)
+        assert measures.loc["GN", name] == pytest.approx(expected.mean())
+    assert measures.loc["majority", "AUC"] == 0.5
+
+
+def test_a_lead_counts_the_weights_of_the_classes():
+    rows = [(1, 1, 0)] * 4 + [(0, 1, 0)] * 8 + [(0, 0, 0)] * 8
+    labels = pd.DataFrame(rows, columns=["true", "a", "b"])
+    assert your_data.lead(labels, "a", "b")[0] == -0.2
+    # z = (4 × 4 − 8) / √(4 × 16 + 8)
+    assert your_data.lead(labels, "a", "b", {0: 1, 1: 4}) == pytest.approx((0.25, 0.3458), abs=1e-4)
