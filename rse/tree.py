@@ -174,7 +174,7 @@ class RSETreeClassifier(BaseTree):
         measure, limits = self.measure(), self._limits(np.count_nonzero(sample.weight))
         if self.criterion != "gain_ratio" and compiled.supports(measure):
             options = compiled.Options(self.min_weight_fraction_leaf, self._n_drawn(), self._seed())
-            nodes = (grower or compiled.Grower(sample)).grow(
+            nodes = (grower or compiled.Grower(sample, once=True)).grow(
                 sample.weight, measure, limits, options
             )
         else:

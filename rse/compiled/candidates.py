@@ -1,35 +1,40 @@
 """Count a node's candidate splits into the pool, once for all the settings."""
 
-from typing import Any
-
 import numpy as np
 from numpy import uint64
 
-from rse.compiled.jit import inlined, kernel
-from rse.compiled.memory import Levels, Pool, Scan
+from rse.compiled.jit import inlined, kernel, pasted
+from rse.compiled.memory import Data, Levels, Pool, Scan
+from rse.compiled.records import Column, Entry, Moments, Rules, State, Task
 
-#: The most weight over which thresholds are skipped in a row. See `choose.in_doubt`.
+#: The most weight over which thresholds are skipped in a row. See `judge.in_doubt`.
 MAX_RUN = 64
 
 # Indices are cast to uint64 in the hot loops, so that numba skips its test for negative ones.
 
 
-@inlined
-def weight_of(cell: Any, weight: np.ndarray, weighted: int) -> float:
-    return weight[np.uint32(cell.row)] if weighted else 1.0
+@pasted
+def entries_of(data: Data, task: Task, feature: int) -> np.ndarray:
+    return data.entries[feature][task.start : task.start + data.lengths[feature, task.start]]
 
 
 @inlined
-def count_observed(cells: Any) -> int:
-    """The number of cells before the missing values, which are sorted last."""
-    n = len(cells)
-    while n > 0 and np.isnan(cells[n - 1].value):
+def weight_of(entry: Entry, weight: np.ndarray, weighted: bool) -> float:
+    """Weighted rows are never merged, so there an entry's id is its row."""
+    return entry.count * weight[entry.id] if weighted else np.float64(entry.count)
+
+
+@inlined
+def count_observed(entries: np.ndarray) -> int:
+    """The number of entries before the missing values, which are sorted last."""
+    n = len(entries)
+    while n > 0 and np.isnan(entries[n - 1].value):
         n -= 1
     return n
 
 
 @inlined
-def welford(moments: Any, x: float, w: float) -> float:
+def welford(moments: Moments, x: float, w: float) -> float:
     """Add a value to one class, and return the growth of its sum of squares."""
     mass, total = moments.mass, moments.total
     if mass == 0:  # measuring from the first value keeps a large offset out of the squares
@@ -43,127 +48,131 @@ def welford(moments: Any, x: float, w: float) -> float:
 
 @kernel
 def sums_of_squares(
-    cells: Any,
-    weight: np.ndarray,
-    unit: float,
-    number: np.ndarray,
-    moments: Any,
-    out: np.ndarray,
-    state: Any,
+    entries: np.ndarray, weight: np.ndarray, weighted: bool, unit: float, scan: Scan, state: State
 ) -> None:
-    """The within-class sum of squares (Eq. 20) from each end to each cell."""
+    """The within-class sum of squares (Eq. 20) from each end to each entry."""
+    moments, number, out = scan.moments, scan.number, scan.squares
     for k in range(state.n_classes):
         moments[k, 0].mass = moments[k, 0].total = moments[k, 1].mass = moments[k, 1].total = 0.0
-    n, weighted, before, after = len(cells), state.weighted, 0.0, 0.0
+    n, before, after = len(entries), 0.0, 0.0
     out[1, n] = 0.0
     for step in range(n):
         i, j = uint64(step), uint64(n - 1 - step)
-        k, w = number[np.uint32(cells[i].label)], weight_of(cells[i], weight, weighted)
-        before += welford(moments[k, 0], cells[i].value * unit, w)
-        k, w = number[np.uint32(cells[j].label)], weight_of(cells[j], weight, weighted)
-        after += welford(moments[k, 1], cells[j].value * unit, w)
+        k, w = number[entries[i].label], weight_of(entries[i], weight, weighted)
+        before += welford(moments[k, 0], entries[i].value * unit, w)
+        k, w = number[entries[j].label], weight_of(entries[j], weight, weighted)
+        after += welford(moments[k, 1], entries[j].value * unit, w)
         out[0, i], out[1, j] = before, after
 
 
 @inlined
 def start_numerical(
-    cells: Any, weight: np.ndarray, unit: float, variance: bool, scan: Scan, state: Any
+    entries: np.ndarray, weight: np.ndarray, weighted: bool, unit: float, scan: Scan, state: State
 ) -> None:
     """Put every observed row of a column on the right, ready for `add_thresholds`."""
-    observed = state.observed = count_observed(cells)
+    observed = state.observed = count_observed(entries)
+    state.position = state.n_left = state.n_missing = 0
     for k in range(state.n_classes):
         scan.left[k] = scan.right[k] = scan.missing[k] = 0.0
-    for cell in cells[observed:]:
-        scan.missing[scan.number[cell.label]] += weight_of(cell, weight, state.weighted)
-    if state.weighted:
+    for entry in entries[observed:]:
+        scan.missing[scan.number[entry.label]] += weight_of(entry, weight, weighted)
+        state.n_missing += entry.count
+    if weighted:
         # Subtracting weights from a total would leave a residue where a class has run out.
         for i in range(observed - 1, -1, -1):
-            k = scan.number[np.uint32(cells[uint64(i)].label)]
+            k = scan.number[entries[uint64(i)].label]
             scan.rest[uint64(i)] = scan.right[k]
-            scan.right[k] += weight[np.uint32(cells[uint64(i)].row)]
+            scan.right[k] += weight_of(entries[uint64(i)], weight, weighted)
     else:
         for label in range(len(scan.counts)):
             if scan.counts[label] > 0:
                 k = scan.number[label]
                 scan.right[k] = scan.counts[label] - scan.missing[k]
-    if variance:
-        cells = cells[:observed]
-        sums_of_squares(cells, weight, unit, scan.number, scan.moments, scan.squares, state)
+    if state.variance:
+        sums_of_squares(entries[:observed], weight, weighted, unit, scan, state)
 
 
 @kernel
 def add_thresholds(
-    cells: Any,
+    entries: np.ndarray,
     weight: np.ndarray,
-    start: int,
-    min_leaf: int,
-    edge: int,
+    weighted: bool,
     limit: int,
     scan: Scan,
-    splits: Any,
+    splits: np.ndarray,
+    sizes: np.ndarray,
     counts: np.ndarray,
-    state: Any,
-) -> int:
-    """Add the observed rows' counts at each threshold, until the pool holds `limit`.
+    state: State,
+) -> bool:
+    """Add the observed rows' counts at each threshold. True if `limit` stopped it early.
 
     A concave criterion has no minimum inside a run of one class (Fayyad and Irani, 1992),
-    so such thresholds are skipped if they lie more than `edge` rows from both ends.
-    Returns the cell to go on from, or 0 when the column is done.
+    so such thresholds are skipped, where the run's ends are allowed to every setting.
     """
-    n, n_classes, weighted, c = len(cells), state.n_classes, state.weighted, state.n_candidates
+    n_classes, n_rows, c, n_left = state.n_classes, state.n_rows, state.n_candidates, state.n_left
+    least, most = state.min_leaf - state.n_missing, n_rows - state.min_leaf
+    edge = state.max_leaf if state.skip_runs and not state.n_missing else n_rows
     left, right, run, skipped = scan.left, scan.right, np.inf, False
-    first = min_leaf - 1 - (n - state.observed)
-    for i in range(start, min(state.observed, n - min_leaf)):
-        cell, after = cells[uint64(i)], cells[uint64(i + 1)]
-        k = scan.number[np.uint32(cell.label)]
-        if weighted:
-            w, right[k] = weight[np.uint32(cell.row)], scan.rest[uint64(i)]
-        else:
-            w, right[k] = 1.0, right[k] - 1.0
+    for i in range(state.position, min(state.observed, len(entries) - 1)):
+        entry, after = entries[uint64(i)], entries[uint64(i + 1)]
+        k, w = scan.number[entry.label], weight_of(entry, weight, weighted)
         left[k] += w
-        run += w if cell.label == after.label else np.inf
-        if cell.value == after.value or i < first:
+        right[k] = scan.rest[uint64(i)] if weighted else right[k] - w
+        n_left += entry.count
+        if n_left > most:
+            break
+        run += w if entry.label == after.label else np.inf
+        if entry.value == after.value or n_left < least:
             continue
-        if run <= MAX_RUN and i < n - 1 - edge and after.value != cells[uint64(i + 2)].value:
+        inside = run + after.count <= MAX_RUN + 1 and n_left + after.count <= n_rows - edge
+        if inside and after.value != entries[uint64(i + 2)].value:
             skipped = True
             continue
         for j in range(n_classes):
             counts[j, uint64(2 * c)], counts[j, uint64(2 * c + 1)] = left[j], right[j]
-        splits[uint64(c)].position, splits[uint64(c)].ends_run = i, skipped
-        c, run, skipped = c + 1, 0.0 if i + 1 >= edge else np.inf, False
+        split, sizes[uint64(c)] = splits[uint64(c)], n_left
+        split.position, split.ends_run = i, skipped
+        c, run, skipped = c + 1, 0.0 if n_left >= edge else np.inf, False
         if c >= limit:
-            state.n_candidates = c
-            return i + 1
+            state.n_candidates, state.position, state.n_left = c, i + 1, n_left
+            return True
     state.n_candidates = c
-    return 0
+    return False
 
 
 @inlined
 def finish_thresholds(
-    first: int, feature: int, n_rows: int, scale: float, squares: Any, pool: Pool, state: Any
+    first: int, feature: int, column: Column, scan: Scan, pool: Pool, state: State
 ) -> None:
-    """Give the new candidates their column, their size and their variance (Eq. 20)."""
+    """Give the new candidates their column, their variance (Eq. 20), their gaps and their size."""
+    scale = column.scale / state.total if state.variance else 0.0
     for c in range(uint64(first), uint64(state.n_candidates)):
         split = pool.splits[c]
-        split.feature, split.missing_left, split.slot = feature, 0, -1
-        n_left = split.position + 1
-        pool.rows[c] = min(n_left, n_rows - n_left)
-        pool.variance[c] = (squares[0, uint64(n_left - 1)] + squares[1, uint64(n_left)]) * scale
+        split.feature, split.missing_left, split.slot = feature, False, -1
+        squares = (
+            scan.squares[0, uint64(split.position)],
+            scan.squares[1, uint64(split.position + 1)],
+        )
+        pool.variance[c] = (squares[0] + squares[1]) * scale
+    if state.n_missing:
+        cost = column.gap_cost / state.total if state.variance else 0.0
+        add_gaps(first, cost, scan.missing, pool, state)
+    for c in range(uint64(first), uint64(state.n_candidates)):
+        pool.rows[c] = min(pool.rows[c], state.n_rows - pool.rows[c])  # so far, the left's
 
 
 @kernel
-def add_gaps(first: int, n_rows: int, cost: float, missing: Any, pool: Pool, state: Any) -> None:
+def add_gaps(first: int, cost: float, missing: np.ndarray, pool: Pool, state: State) -> None:
     """Double the new candidates: the missing rows go left, then right.
 
-    After the last observed cell, going right is the split "is missing".
+    After the last observed entry, going right is the split "is missing".
     """
     for c in range(state.n_candidates - 1, first - 1, -1):
         for missing_left in range(2):
             new = 2 * c - first + 1 - missing_left
             copy_candidate(pool, c, new, state)
-            n_left = pool.splits[new].position + 1 + (n_rows - state.observed) * missing_left
             pool.splits[new].missing_left = missing_left
-            pool.rows[new] = min(n_left, n_rows - n_left)
+            pool.rows[new] += state.n_missing * missing_left
             for k in range(state.n_classes):
                 pool.counts[k, 2 * new + 1 - missing_left] += missing[k]
                 pool.variance[new] += cost * missing[k]
@@ -171,12 +180,9 @@ def add_gaps(first: int, n_rows: int, cost: float, missing: Any, pool: Pool, sta
 
 
 @inlined
-def copy_candidate(pool: Pool, c: int, to: int, state: Any) -> None:
-    pool.splits[to], pool.rows[to], pool.variance[to] = (
-        pool.splits[c],
-        pool.rows[c],
-        pool.variance[c],
-    )
+def copy_candidate(pool: Pool, c: int, to: int, state: State) -> None:
+    pool.splits[to] = pool.splits[c]
+    pool.rows[to], pool.variance[to] = pool.rows[c], pool.variance[c]
     for k in range(state.n_classes):
         pool.counts[k, 2 * to] = pool.counts[k, 2 * c]
         pool.counts[k, 2 * to + 1] = pool.counts[k, 2 * c + 1]
@@ -202,42 +208,43 @@ def sum_others(
             total += values[at]
 
 
-@kernel
+@inlined
 def add_levels(
-    cells: Any,
+    entries: np.ndarray,
     weight: np.ndarray,
     feature: int,
-    min_leaf: int,
     number: np.ndarray,
     levels: Levels,
     pool: Pool,
-    state: Any,
+    rules: Rules,
+    state: State,
 ) -> None:
     """Add a categorical column's splits, each level against the rest."""
-    n, width, first, weighted = len(cells), state.n_classes, state.n_slots, state.weighted
+    n, width, first, weighted = len(entries), state.n_classes, state.n_slots, rules.weighted
     last, i = first, 0
     while i < n:
-        level, counts = cells[i].value, levels.counts[last * width :]
+        level, at, n_rows = entries[uint64(i)].value, uint64(last * width), 0
         for k in range(width):
-            counts[k] = 0.0
-        while i < n and cells[uint64(i)].value == level:
-            cell = cells[uint64(i)]
-            counts[number[np.uint32(cell.label)]] += weight_of(cell, weight, weighted)
-            i += 1
-        levels.feature[last], levels.end[last] = feature, i
+            levels.counts[at + uint64(k)] = 0.0
+        while i < n and entries[uint64(i)].value == level:
+            entry = entries[uint64(i)]
+            levels.counts[at + number[entry.label]] += weight_of(entry, weight, weighted)
+            i, n_rows = i + 1, n_rows + entry.count
+        levels.feature[last], levels.position[last] = feature, i - 1
+        levels.rows[last] = min(n_rows, state.n_rows - n_rows)
         last += 1
     sum_others(levels.counts, levels.others, levels.feature, first, last, width)
-    # Two levels give one split, and a penalty of 0, so they need no slots.
-    binary, begin = last - first == 2, 0
+    # Two levels give one split and, in the RS-entropy, a penalty of 0. So they need no slots.
+    binary = last - first == 2 and not rules.function
     for slot in range(first, first + 1 if binary else last):
-        c, n_left, begin = state.n_candidates, levels.end[slot] - begin, levels.end[slot]
-        if min(n_left, n - n_left) >= min_leaf:
+        if levels.rows[slot] >= state.min_leaf:
+            c = uint64(state.n_candidates)
             for k in range(width):
-                pool.counts[k, 2 * c] = levels.counts[slot * width + k]
-                pool.counts[k, 2 * c + 1] = levels.others[slot * width + k]
+                pool.counts[k, c + c] = levels.counts[uint64(slot * width + k)]
+                pool.counts[k, c + c + uint64(1)] = levels.others[uint64(slot * width + k)]
             split = pool.splits[c]
-            split.feature, split.position, split.slot = feature, begin - 1, -1 if binary else slot
-            split.missing_left = split.ends_run = 0
-            pool.rows[c], pool.variance[c] = min(n_left, n - n_left), 0.0
+            split.feature, split.position = feature, levels.position[slot]
+            split.slot, split.missing_left, split.ends_run = -1 if binary else slot, False, False
+            pool.rows[c], pool.variance[c] = levels.rows[slot], 0.0
             state.n_candidates += 1
     state.n_slots = first if binary else last

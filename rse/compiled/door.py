@@ -1,88 +1,118 @@
-"""The door."""
+"""The Python side of the compiled grower: sort once, then fit or sweep any rows."""
 
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
-from rse.compiled import grower
-from rse.compiled.grower import NO_LIMIT
-from rse.compiled.memory import for_kernel
-from rse.compiled.rows import route
+from rse.compiled.functions import compile_entropy
+from rse.compiled.records import CONFUSION, LEAVES, NODES, Entry, Step, records
+from rse.compiled.rows import fill_column, route
+from rse.compiled.workspace import Fold, Options, Workspace
 from rse.criterion import TwoTerm
 from rse.encoding import Sample
-from rse.nodes import RECORD, Nodes
-from rse.splits import least_share
-
-_STEP = np.dtype(
-    [
-        ("low", "f8"),
-        ("high", "f8"),
-        ("children", "u4", 2),
-        ("feature", "u4"),
-        ("missing_left", "?"),
-    ],
-    align=True,
-)
-
-
-class Options(NamedTuple):
-    min_weight_fraction_leaf: float = 0.0
-    max_features: int = NO_LIMIT
-    seed: int | None = None
-
-
-class Fold(NamedTuple):
-    copies: np.ndarray
-    weight: np.ndarray
-    test: np.ndarray
+from rse.nodes import Nodes
 
 
 def supports(measure: TwoTerm) -> bool:
-    return measure.entropy is None and measure.second_term is None
+    """False for a user's penalty, and, with a warning, for an entropy that does not compile."""
+    if measure.second_term is not None:
+        return False
+    return measure.entropy is None or compile_entropy(measure.entropy) is not None
 
 
 def find_leaves(nodes: Nodes, X: np.ndarray) -> np.ndarray:
-    steps = np.zeros(len(nodes), _STEP)
-    steps["low"] = np.where(nodes.categorical, nodes.threshold, -np.inf)
-    steps["high"], steps["missing_left"] = nodes.threshold, nodes.missing_left
-    steps["feature"] = np.maximum(nodes.feature, 0)
-    steps["children"] = np.where(nodes.is_leaf, np.arange(len(nodes)), [nodes.right, nodes.left]).T
+    """The leaf of each encoded row."""
+    steps = records(
+        len(nodes),
+        Step,
+        threshold=nodes.threshold,
+        feature=np.maximum(nodes.feature, 0),
+        categorical=nodes.categorical,
+        missing_left=nodes.missing_left,
+        children=np.where(nodes.is_leaf, np.arange(len(nodes)), [nodes.right, nodes.left]).T,
+    )
     leaves, X = np.zeros(len(X), np.int64), X.view()
     X.flags.writeable = False  # so that numba compiles one version, not two
-    route(X, for_kernel(steps), leaves)
+    route(X, steps, leaves)
     return leaves
 
 
+@dataclass
 class Grower:
-    def __init__(self, sample: Sample) -> None:
-        self.sample, self.cells = sample, grower.sort_columns(sample)
+    """A sample with its columns sorted. With `once`, one tree uses them up, to save memory."""
 
-    def grow(self, weight: np.ndarray, m: TwoTerm, limits: dict, options: Options) -> Nodes:
-        copies = (weight > 0).astype(np.int64)
-        setting = grower.make_settings(m.r, m.s, m.lam, m.mu, *limits.values())
-        own = grower.Options(m.penalty_scale, least_share(options[0]), *options[1:])
-        found, value = grower.grow_nodes(
+    sample: Sample
+    once: bool = False
+
+    def __post_init__(self) -> None:
+        X, y = self.sample.X, self.sample.y
+        if len(self.sample.classes) > 2**16:
+            raise ValueError(f"y has {len(self.sample.classes):,} classes; the limit is 65,536")
+        self._sorted, run = records(X.shape[::-1], Entry), np.empty(len(y), np.int64)
+        n_values = [
+            fill_column(x, np.argsort(x), y, entries, run)
+            for x, entries in zip(map(np.array, X.T), self._sorted, strict=True)
+        ]
+        self._repetitive = np.array(n_values) <= len(y) / 2
+
+    def grow(
+        self, weight: np.ndarray, measure: TwoTerm, limits: Mapping[str, int], options: Options
+    ) -> Nodes:
+        """One tree, on the rows of positive `weight`."""
+        setting = {name: getattr(measure, name) for name in ("r", "s", "lam", "mu")}
+        setting |= getattr(measure.entropy, "keywords", {}) | dict(limits)
+        settings = {name: np.array([value]) for name, value in setting.items()}
+        fold = Fold((weight > 0).astype(np.int64), weight, np.arange(0))
+        space = self._workspace([fold], settings, measure, options, NODES)
+        found, value = space.run(fold, [False]).nodes, space.value()
+        return Nodes.of(found[: len(value)], value, measure.impurity(value), self.sample.columns)
+
+    def confusions(
+        self,
+        folds: list[Fold],
+        settings: Mapping[str, np.ndarray],
+        measure: TwoTerm,
+        options: Options,
+        cancelled: list[bool],
+    ) -> Iterator[np.ndarray]:
+        """For each fold, the test rows' weights: settings × true × predicted.
+
+        `measure` gives what the settings share. Setting `cancelled[0]` stops the work.
+        """
+        space = self._workspace(folds, settings, measure, options, CONFUSION)
+        for fold in folds:
+            yield space.run(fold, cancelled).confusion.T
+
+    def leaves(
+        self,
+        folds: list[Fold],
+        settings: Mapping[str, np.ndarray],
+        measure: TwoTerm,
+        options: Options,
+        cancelled: list[bool],
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each fold, the leaf of each setting and test row, and each leaf's class weights."""
+        space = self._workspace(folds, settings, measure, options, LEAVES)
+        for fold in folds:
+            yield space.run(fold, cancelled).reached, space.value()
+
+    def _workspace(
+        self,
+        folds: list[Fold],
+        settings: Mapping[str, np.ndarray],
+        measure: TwoTerm,
+        options: Options,
+        output: int,
+    ) -> Workspace:
+        return Workspace(
             self.sample,
-            grower.take_cells(self.cells, copies),
-            grower.Rows(copies, weight),
-            setting,
-            own,
-        )
-        records = np.zeros(len(found), RECORD)
-        for name in ("feature", "threshold", "missing_left", "n_rows", "penalty"):
-            records[name] = found[name]
-        inner = np.flatnonzero(found["left"] >= 0)
-        records["parent"][found["left"][inner]] = records["parent"][found["right"][inner]] = inner
-        records["parent"][0], records["penalty"][0] = -1, 0
-        return Nodes.of(records, value, m.impurity(value), self.sample.columns)
-
-    def count(
-        self, folds: list[Fold], t: dict, m: TwoTerm, options: Options, cancelled: list
-    ) -> list:
-        names = ("r", "s", "lam", "mu", "max_depth", "min_samples_split", "min_samples_leaf")
-        settings = grower.make_settings(*(t[name] for name in names))
-        uses = [(grower.Rows(f.copies, f.weight), f.test) for f in folds]
-        own = grower.Options(m.penalty_scale, least_share(options[0]))
-        return list(
-            grower.count_confusions(self.sample, self.cells, uses, settings, own, cancelled)
+            self._sorted,
+            self._repetitive,
+            folds,
+            settings,
+            measure,
+            options,
+            output,
+            self.once,
         )

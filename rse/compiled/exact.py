@@ -1,12 +1,12 @@
 """Scores to full precision, as in `rse.criterion`, for the few candidates that need them."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from rse.compiled.jit import inlined, kernel
 from rse.compiled.memory import Levels, Pool
+from rse.compiled.records import Setting, State
 from rse.criterion import SATURATED
 from rse.splits import TIE
 
@@ -34,7 +34,7 @@ def weighted_entropy(counts: np.ndarray, r: float, b: float, constant: bool) -> 
 
 @inlined
 def level_entropy(
-    levels: Levels, feature: int, skip: int, buffer: np.ndarray, setting: Any, state: Any
+    levels: Levels, feature: int, skip: int, buffer: np.ndarray, setting: Setting, state: State
 ) -> float:
     """Eq. 14, times the weight, over a column's levels other than the slot `skip`."""
     total = 0.0
@@ -49,7 +49,7 @@ def level_entropy(
 
 
 @inlined
-def score(pool: Pool, levels: Levels, c: int, setting: Any, state: Any) -> float:
+def score(pool: Pool, levels: Levels, c: int, setting: Setting, state: State) -> float:
     """The two-term criterion of one candidate (Eqs. 30-32)."""
     total, counts, split = 0.0, pool.buffer[: state.n_classes], pool.splits[c]
     for child in range(2 * c, 2 * c + 2):
@@ -63,7 +63,7 @@ def score(pool: Pool, levels: Levels, c: int, setting: Any, state: Any) -> float
 
 
 @inlined
-def repeats(pool: Pool, early: int, late: int, setting: Any, state: Any) -> bool:
+def repeats(pool: Pool, early: int, late: int, setting: Setting, state: State) -> bool:
     """Whether a candidate has the counts of an earlier one, and no smaller penalty."""
     same = mirrored = True
     for k in range(state.n_classes):
@@ -78,7 +78,7 @@ def repeats(pool: Pool, early: int, late: int, setting: Any, state: Any) -> bool
 
 
 @inlined
-def settle(pool: Pool, levels: Levels, n: int, setting: Any, state: Any) -> int:
+def settle(pool: Pool, levels: Levels, n: int, setting: Setting, state: State) -> int:
     """Cut a shortlist of n to those that win now, or could once more candidates come.
 
     The winner is left first: the earliest within the tie tolerance of the lowest score.

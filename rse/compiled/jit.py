@@ -6,29 +6,21 @@ Decorators: `entry` is called from Python; `kernel` and `vector` are called by o
 
 import hashlib
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import numba
-from numba.core import compiler, typed_passes
-from numba.core.compiler_machinery import register_pass
-from numba.core.lowering import Lower
 
-from rse import criterion, splits
-
-# Kernels never allocate, so they need no reference counts, which would cost more than
-# the arithmetic in a small node. Only entry points need a wrapper for Python.
-_OPTIONS: dict[str, Any] = {
-    "nogil": True,
-    "error_model": "numpy",
-    "_nrt": False,
-    "no_cfunc_wrapper": True,
-}
-_INNER = {**_OPTIONS, "no_cpython_wrapper": True}
+from rse import criterion, nodes, splits
 
 
 def _pipeline(name: str, *attributes: str) -> type:
     """numba's own compiler, with LLVM attributes put on each function."""
+    from numba.core import compiler, typed_passes
+    from numba.core.compiler_machinery import register_pass
+    from numba.core.lowering import Lower
 
     class Marked(Lower):
         def setup_function(self, fndesc: Any) -> None:
@@ -55,23 +47,38 @@ def _pipeline(name: str, *attributes: str) -> type:
     return Compiler
 
 
-# Most loops here run a few times, or chase indices. Unrolling them and making vector
-# copies of them would slow them down, and more than double the time to compile.
-_SCALAR = _pipeline("scalar", "optsize")
-_VECTOR = _pipeline("vector", '"prefer-vector-width"="512"')
+def _tuning() -> tuple[dict[str, Any], dict[str, Any]]:
+    """Options for scalar and for vector code that rest on numba's internals, where they work."""
+    try:
+        # Most loops here run a few times, or chase indices. Unrolling them and making vector
+        # copies of them would slow them down, and more than double the time to compile.
+        scalar = {"pipeline_class": _pipeline("scalar", "optsize")}
+        vector = {"pipeline_class": _pipeline("vector", '"prefer-vector-width"="512"')}
+        # Kernels never allocate, so they need no reference counts.
+        shared = {"_nrt": False, "no_cfunc_wrapper": True}
+        if numba.version_info.short > _TESTED:
+            numba.njit("f8(f8)", **shared, **scalar)(lambda x: x)
+    except Exception:
+        return {}, {}
+    return shared | scalar, shared | vector
 
-kernel = numba.njit(**_INNER, pipeline_class=_SCALAR, forceinline=False)
+
+_TESTED = (0, 68)
+_SCALAR, _VECTOR = ({"nogil": True, "error_model": "numpy", **options} for options in _tuning())
+_INNER = {"no_cpython_wrapper": True} if "_nrt" in _SCALAR else {}
+
+kernel = numba.njit(**_SCALAR, **_INNER, forceinline=False)
 #: For a large function with one caller, which would otherwise be optimised twice.
-pasted = numba.njit(**_INNER, inline="always")
-inlined = numba.njit(**_INNER, pipeline_class=_SCALAR, forceinline=True)
+pasted = numba.njit(**_SCALAR, **_INNER, inline="always")
+inlined = numba.njit(**_SCALAR, **_INNER, forceinline=True)
 # Loose arithmetic is for the screen alone, whose rounding never decides a split.
-_LOOSE = {**_INNER, "pipeline_class": _VECTOR, "fastmath": {"contract", "nnan", "ninf", "nsz"}}
+_LOOSE = {**_VECTOR, **_INNER, "fastmath": {"contract", "nnan", "ninf", "nsz"}}
 vector = numba.njit(**_LOOSE, forceinline=False)
 loose = numba.njit(**_LOOSE, forceinline=True)
 
 _SOURCE = hashlib.sha256(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    + repr((splits.TIE, criterion.SATURATED)).encode()
+    + repr((splits.TIE, criterion.SATURATED, nodes.RECORD)).encode()
 ).hexdigest()[:16]
 
 
@@ -81,6 +88,18 @@ def entry(function: Callable) -> Callable:
     # callee elsewhere. It names the cache after the function, so the name covers them all.
     function.__qualname__ += f"_{_SOURCE}"
     try:
-        return numba.njit(**_OPTIONS, pipeline_class=_SCALAR, cache=True)(function)
+        compiled = numba.njit(**_SCALAR, cache=True)(function)
     except RuntimeError:  # no folder is writable
-        return numba.njit(**_OPTIONS, pipeline_class=_SCALAR)(function)
+        return numba.njit(**_SCALAR)(function)
+
+    @wraps(compiled, updated=())
+    def call(*arguments: object) -> Any:
+        try:
+            return compiled(*arguments)
+        except (UnpicklingError, EOFError):  # a damaged cache file
+            compiled.recompile()  # which empties the cache
+        except OSError:  # a full disk: it is compiled, but could not be saved
+            pass
+        return compiled(*arguments)
+
+    return call

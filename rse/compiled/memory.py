@@ -1,54 +1,38 @@
 """The arrays that the kernels work in. Python allocates them all."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import config
 
+from rse.compiled.records import Candidate, Kept, Moments, records
 
-def _record(floats: str = "", ints: str = "") -> np.dtype:
-    return np.dtype([(f, "f8") for f in floats.split()] + [(i, "i8") for i in ints.split()])
-
-
-#: One row in one sorted column. A scan reads all that it needs from consecutive cells.
-CELL = np.dtype([("value", "f8"), ("row", "i4"), ("label", "i4")])
-#: `unit` brings a column near 1, and `scale` turns its variance into the penalty's units.
-COLUMN = _record("unit scale gap_cost", "categorical")
-#: `b` is (1 - r) s. The screen's error is within `relative` × score + `absolute`.
-SETTING = _record("r b lam mu relative absolute", "max_depth min_split min_leaf powers concave")
-#: `powers` is the setting's row in `Data.powers`.
-#: A node to visit or, with `divide`, to split. Ranges index cells, test rows and `ids`.
-TASK = _record(
-    "threshold",
-    "divide in_place feature missing_left start stop test_start test_stop first last "
-    "depth parent free_cells free_ids",
-)
-NODE = _record("threshold penalty", "left right feature missing_left n_rows")
-STATE = _record(
-    "min_weight total",
-    "weighted min_leaf minmax max_features shuffle seed recording "
-    "n_tasks n_nodes n_classes n_candidates n_slots observed",
-)
-#: `position` is the last cell on the left, and `slot` the row in `Levels`, or -1.
-CANDIDATE = np.dtype(
-    [
-        ("feature", "i4"),
-        ("position", "i4"),
-        ("slot", "i4"),
-        ("missing_left", "i2"),
-        ("ends_run", "i2"),
-    ]
-)
-MOMENTS = _record("mass origin total")
+#: Vector loops run over a multiple of this many entries, which spares them a scalar tail.
+LANES = 16
 
 
 class Data(NamedTuple):
-    """The training rows. A node is one range of `cells`, the same in every column."""
+    """The training rows. A node owns one range of `rows`, and of each column of `entries`."""
 
-    cells: Any
+    X: np.ndarray  # flat
     weight: np.ndarray
-    columns: Any
+    rows: np.ndarray
+    entries: np.ndarray  # columns × room, each node's in rising order with missing values last
+    lengths: np.ndarray  # at the start of a node's range: how many entries it has there
+    entry_of: np.ndarray  # rows × merged columns: the id of the entry that stands for the row
+    columns: np.ndarray
     powers: np.ndarray  # cʳ for each r and whole count c; empty if counts can be fractions
+
+
+class Walk(NamedTuple):
+    """The depth-first walk over the nodes of all the settings' trees."""
+
+    tasks: np.ndarray  # a stack
+    ids: np.ndarray  # a stack of groups of settings
+    choice: np.ndarray  # the candidate that each setting at the node chose, or -1 for a leaf
+    chosen: np.ndarray  # the different candidates among those
+    moved: np.ndarray  # for each id: how many of its rows go to the smaller child
+    spare_entries: np.ndarray
+    spare_rows: np.ndarray
 
 
 class Scan(NamedTuple):
@@ -60,106 +44,142 @@ class Scan(NamedTuple):
     left: np.ndarray
     right: np.ndarray
     missing: np.ndarray
-    moments: Any  # class × direction
-    rest: np.ndarray  # the weight of a cell's class after that cell
-    squares: np.ndarray  # the within-class sum of squares up to each cell, and from it on
+    moments: np.ndarray  # class × direction
+    rest: np.ndarray  # the weight of an entry's class after that entry
+    squares: np.ndarray  # the within-class sum of squares up to each entry, and from it on
+
+    @classmethod
+    def of(cls, n_rows: int, n_columns: int, n_classes: int) -> "Scan":
+        return cls(
+            order=np.arange(n_columns),
+            number=np.zeros(n_classes, np.uint32),
+            **_zeros("counts left right missing", n_classes),
+            moments=records((n_classes, 2), Moments),
+            rest=np.zeros(n_rows),
+            squares=np.zeros((2, n_rows + 1)),
+        )
 
 
 class Pool(NamedTuple):
     """Candidate splits. Candidate c has children 2c and 2c + 1."""
 
-    splits: Any
+    splits: np.ndarray
     rows: np.ndarray  # in the smaller child
-    variance: np.ndarray
+    variance: np.ndarray  # Eq. 20
     counts: np.ndarray  # classes × children
+    # The screen's, for each child
+    whole: np.ndarray  # the counts as integers, to look up their powers
     logs: np.ndarray
     share: np.ndarray
     log_share: np.ndarray
     renyi: np.ndarray
     term: np.ndarray
     step: np.ndarray
-    level_penalty: np.ndarray
+    # For each candidate
+    level_penalty: np.ndarray  # Eq. 14
     penalty: np.ndarray
     score: np.ndarray
     shortlist: np.ndarray
-    keep: np.ndarray
-    votes: np.ndarray
-    buffer: np.ndarray
+    keep: np.ndarray  # some setting may yet choose it
+    votes: np.ndarray  # how many did
+    buffer: np.ndarray  # one vector of counts
+
+    @classmethod
+    def of(cls, size: int, n_classes: int, n_slots: int) -> "Pool":
+        size += 3 * LANES  # room for the padding; also keeps the classes in different cache sets
+        return cls(
+            splits=records(size, Candidate),
+            **_zeros("rows variance level_penalty penalty score", size),
+            **_zeros("counts logs", n_classes, 2 * size),
+            whole=np.zeros((n_classes, 2 * size), np.uint32),
+            **_zeros("share log_share renyi term step", 2 * size),
+            **_zeros("shortlist keep votes", size, dtype=int),
+            buffer=np.zeros(n_classes + n_slots),
+        )
 
 
 class Levels(NamedTuple):
     """The node's class counts at each level of its categorical columns, slots × classes."""
 
     feature: np.ndarray
-    end: np.ndarray
+    position: np.ndarray  # the level's last entry
+    rows: np.ndarray
     counts: np.ndarray
     others: np.ndarray  # the same class at the column's other levels
+    # The screen's
     logs: np.ndarray
     log_others: np.ndarray
     term: np.ndarray
     renyi: np.ndarray
 
-
-class Walk(NamedTuple):
-    """The depth-first walk over the nodes of all the settings' trees."""
-
-    tasks: Any
-    ids: np.ndarray  # a stack of groups of settings
-    choice: np.ndarray
-    chosen: np.ndarray
-    side: np.ndarray  # 1 for each row that goes left
-    spare: Any
+    @classmethod
+    def of(cls, n_slots: int, n_classes: int) -> "Levels":
+        return cls(
+            **_zeros("feature position rows", n_slots + 1, dtype=int),
+            **_zeros("counts others logs log_others term renyi", n_slots * n_classes + LANES),
+        )
 
 
-class Test(NamedTuple):
-    """Rows to classify, and the counts that result: predicted × true × setting."""
+class Archive(NamedTuple):
+    """Candidates that were counted before, laid out as in `Pool`. The counts are whole."""
 
-    X: np.ndarray
+    index: np.ndarray
+    used: np.ndarray
+    splits: np.ndarray
+    rows: np.ndarray
+    variance: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, n_bytes: int, n_classes: int) -> "Archive":
+        size = n_bytes // (32 + 8 * n_classes)
+        return cls(
+            index=records(1 << (size // 8).bit_length(), Kept),
+            used=np.zeros(1, int),
+            splits=records(size, Candidate),
+            rows=np.empty(size, np.float32),
+            variance=np.empty(size),
+            counts=np.empty((n_classes, 2 * size), np.float32),
+        )
+
+
+class Custom(NamedTuple):
+    """A user's entropy at each vector of class counts that has come up, in any node or fold."""
+
+    params: np.ndarray  # a row for each different setting of the function's parameters
+    vectors: np.ndarray
+    values: np.ndarray  # vectors × rows of `params`: weight times entropy, or NaN until needed
+    table: np.ndarray  # a hash table of places in `vectors`, from 1
+    vector_of: np.ndarray  # for each child in the pool
+    failure: np.ndarray  # where the function failed: how many counts, the row, then the counts
+
+    @classmethod
+    def of(cls, params: np.ndarray, pool: Pool) -> "Custom":
+        n_classes, n_children = pool.counts.shape if len(params) else (0, 0)
+        room = max(n_children, min(2**18, 2**24 // (len(params) + n_classes)) if n_classes else 0)
+        return cls(
+            params,
+            vectors=np.empty((room, n_classes)),
+            values=np.empty((room, len(params))),
+            table=np.zeros(2 << room.bit_length(), np.int32),
+            vector_of=np.zeros(n_children, np.uint32),
+            failure=np.zeros(2 + len(pool.buffer)),
+        )
+
+
+class Output(NamedTuple):
+    """The rows to classify, and what the walk finds. What it is not asked for is empty."""
+
+    test: np.ndarray  # their numbers in `Data.X`
     y: np.ndarray
     weight: np.ndarray
-    rows: np.ndarray
-    counts: np.ndarray
-    confusion: np.ndarray
+    order: np.ndarray  # places in `test`, sorted into the nodes
+    counts: np.ndarray  # one leaf's weight of each true class
+    confusion: np.ndarray  # predicted × true × setting
+    reached: np.ndarray  # setting × test row: the leaf's row in `value`
+    value: np.ndarray  # each node's, or leaf's, weight of each class
+    nodes: np.ndarray
 
 
-#: Vector loops run over a multiple of this many entries, which spares them a scalar tail.
-LANES = 16
-
-
-def for_kernel(array: np.ndarray) -> Any:
-    """Kernels read fields as attributes, which takes a recarray when the JIT is off."""
-    return array.view(np.recarray) if config.DISABLE_JIT else array  # type: ignore[attr-defined]
-
-
-def records(shape: Any, dtype: np.dtype) -> Any:
-    return for_kernel(np.zeros(shape, dtype))
-
-
-def new_scan(n_rows: int, n_columns: int, n_classes: int) -> Scan:
-    return Scan(
-        np.arange(n_columns),
-        np.zeros(n_classes, np.uint32),
-        *np.zeros((4, n_classes)),
-        records((n_classes, 2), MOMENTS),  # type: ignore[call-arg]
-        np.zeros(n_rows),
-        np.zeros((2, n_rows + 1)),
-    )
-
-
-def new_pool(size: int, n_classes: int, n_slots: int) -> Pool:
-    size += 3 * LANES  # room for the padding; also keeps the classes in different cache sets
-    return Pool(
-        records(size, CANDIDATE),
-        *np.zeros((2, size)),
-        *np.zeros((2, n_classes, 2 * size)),
-        *np.zeros((5, 2 * size)),
-        *np.zeros((3, size)),
-        *np.zeros((3, size), np.int64),
-        np.zeros(n_classes + n_slots),  # type: ignore[call-arg]
-    )
-
-
-def new_levels(n_slots: int, n_classes: int) -> Levels:
-    return Levels(
-        *np.zeros((2, n_slots + 1), np.int64), *np.zeros((6, n_slots * n_classes + LANES))
-    )
+def _zeros(names: str, *shape: int, dtype: type = float) -> dict[str, np.ndarray]:
+    return {name: np.zeros(shape, dtype) for name in names.split()}

@@ -1,49 +1,106 @@
 """Kernels that move rows: into sorted columns, and down a fitted tree."""
 
-from typing import Any
-
 import numpy as np
 from numpy import uint64
 
-from rse.compiled.jit import entry
+from rse.compiled.jit import entry, inlined
+from rse.compiled.memory import Data
+from rse.compiled.records import MAX_COUNT, Test
 
 _BLOCK = 64
 
 
-@entry
-def fill_column(x: np.ndarray, order: np.ndarray, y: np.ndarray, cells: Any, run: Any) -> None:
-    """Write a column in sorted order, with equal values in the order of their rows.
+@inlined
+def goes_left(x: float, threshold: float, missing_left: bool, categorical: bool) -> bool:
+    """The compiled form of `rse.splits.goes_left`."""
+    return (x == threshold) | ((x < threshold) & (not categorical)) | (np.isnan(x) & missing_left)
 
-    NumPy's fastest sort orders equal values differently from one processor to the next.
+
+@inlined
+def read(test: Test) -> tuple[float, bool, bool]:
+    """The arguments of `goes_left`. A loop that writes would read a record again each time."""
+    return test.threshold, test.missing_left, test.categorical
+
+
+@entry
+def fill_column(
+    x: np.ndarray, order: np.ndarray, y: np.ndarray, entries: np.ndarray, run: np.ndarray
+) -> int:
+    """Write a column in sorted order, and return its number of different values.
+
+    Equal values go in the order of their rows, since NumPy's fastest sort orders them
+    differently from one processor to the next.
     """
-    start, previous = 0, np.nan
+    start, previous, n_values = 0, np.nan, 0
     for i in range(len(order)):
         value = x[uint64(order[i])]
         if i == 0 or not (value == previous or np.isnan(previous)):
-            start, previous = i, value
+            start, previous, n_values = i, value, n_values + 1
         run[uint64(order[i])], order[i] = start, i
     for row in range(len(x)):
         first = uint64(run[row])
-        cell = cells[uint64(order[first])]
+        one = entries[uint64(order[first])]
         order[first] += 1
-        cell.value, cell.row, cell.label = x[row], row, y[row]
+        one.value, one.id, one.label = x[row], row, y[row]
+    return n_values
+
+
+@inlined
+def take(source: np.ndarray, copies: np.ndarray, target: np.ndarray) -> int:
+    """An entry for each row that has copies."""
+    n = uint64(0)
+    for i in range(len(source)):
+        count = copies[source[i].id]
+        target[n] = source[i]  # overwritten by the next row if there are none
+        target[n].count = count
+        n += uint64(count > 0)
+    return np.int64(n)
+
+
+@inlined
+def merge(entries: np.ndarray, first_id: int, entry_of: np.ndarray, latest: np.ndarray) -> int:
+    """Join the entries of equal value and class. `latest` is room for each class's last."""
+    n, previous = 0, np.inf
+    for i in range(len(entries)):
+        value, row, label, count = (
+            entries[i].value,
+            entries[i].id,
+            entries[i].label,
+            entries[i].count,
+        )
+        if not (value == previous or np.isnan(previous)):
+            previous = value
+            for k in range(len(latest)):
+                latest[k] = -1
+        if latest[label] < 0 or entries[latest[label]].count > MAX_COUNT - count:
+            new, latest[label] = entries[n], n
+            new.value, new.id, new.label, new.count = value, first_id + n, label, 0
+            n += 1
+        joined = entries[uint64(latest[label])]
+        joined.count += count
+        entry_of[row] = joined.id
+    return n
 
 
 @entry
-def select_rows(source: Any, copies: np.ndarray, target: Any) -> None:
-    """Copy sorted columns, taking each row as many times as `copies` says."""
+def plant(source: np.ndarray, copies: np.ndarray, data: Data, latest: np.ndarray) -> None:
+    """Fill the root from sorted columns, taking each row as many times as `copies` says."""
+    n_rows, next_id = 0, len(copies)
+    for row in range(len(copies)):
+        for _ in range(copies[row]):
+            data.rows[n_rows] = row
+            n_rows += 1
     for feature in range(len(source)):
-        cells, out, n = source[feature], target[feature], uint64(0)
-        for i in range(len(cells)):
-            times = uint64(copies[np.uint32(cells[i].row)])
-            out[n] = cells[i]  # overwritten by the next row if `times` is 0
-            for extra in range(1, np.int64(times)):
-                out[n + uint64(extra)] = cells[i]
-            n += times
+        entries, place = data.entries[feature], data.columns[feature].merged
+        n = take(source[feature], copies, entries)
+        if place >= 0:
+            n = merge(entries[:n], next_id, data.entry_of[:, place], latest)
+            next_id += n
+        data.lengths[feature, 0] = n
 
 
 @entry
-def route(X: np.ndarray, steps: Any, leaves: np.ndarray) -> None:
+def route(X: np.ndarray, steps: np.ndarray, leaves: np.ndarray) -> None:
     """Find each row's leaf. A block of rows descends together, so their waits overlap."""
     for start in range(0, len(X), _BLOCK):
         moving = True
@@ -52,8 +109,6 @@ def route(X: np.ndarray, steps: Any, leaves: np.ndarray) -> None:
             for row in range(uint64(start), uint64(min(start + _BLOCK, len(X)))):
                 here = uint64(leaves[row])
                 step = steps[here]
-                x = X[row, step.feature]
-                left = ((step.low <= x) & (x <= step.high)) | (np.isnan(x) & step.missing_left)
-                there = uint64(step.children[uint64(left)])
+                there = uint64(step.children[uint64(goes_left(X[row, step.feature], *read(step)))])
                 leaves[row] = there
                 moving |= there != here

@@ -5,13 +5,13 @@ The screen only rules candidates out. Those within its error of the best go on t
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
 from rse.compiled.candidates import sum_others
 from rse.compiled.jit import inlined, kernel, loose, vector
 from rse.compiled.memory import LANES, Levels, Pool
+from rse.compiled.records import Setting, State
 from rse.criterion import SATURATED
 from rse.splits import TIE
 
@@ -41,7 +41,7 @@ def power_table(r: np.ndarray, most: int) -> np.ndarray:
     return table
 
 
-def margins(settings: Any, span: float) -> tuple[np.ndarray, np.ndarray]:
+def margins(settings: np.ndarray, span: float) -> tuple[np.ndarray, np.ndarray]:
     """How far above the best screened score the true winner can be: relative and absolute.
 
     `span` is ln(total weight / least weight), which bounds |ln p| and every Rényi entropy.
@@ -102,7 +102,13 @@ def take_logs(counts: np.ndarray, out: np.ndarray, n: int) -> None:
 
 @vector
 def add_powers(
-    counts: np.ndarray, logs: np.ndarray, table: np.ndarray, r: float, keep: bool, out: Any, n: int
+    counts: np.ndarray,
+    logs: np.ndarray,
+    table: np.ndarray,
+    r: float,
+    keep: bool,
+    out: np.ndarray,
+    n: int,
 ) -> None:
     """Add cʳ, or c ln c at r = 1, to `out`; or, without `keep`, overwrite it."""
     if r == 2:
@@ -117,15 +123,35 @@ def add_powers(
             out[i] = (out[i] if keep else 0.0) + power
 
 
+@vector
+def to_whole(counts: np.ndarray, out: np.ndarray, n: int) -> None:
+    for i in range(n):
+        out[i] = np.int32(counts[i])
+
+
 @kernel
-def look_up_powers(counts: Any, n_classes: int, table: np.ndarray, out: Any, n: int) -> None:
-    """Σ cʳ for both children of each candidate. Vector gathers are slower than this."""
-    for c in range(n):
-        left = right = 0.0
-        for k in range(n_classes):
-            left += table[np.uint32(np.int64(counts[k, 2 * c]))]
-            right += table[np.uint32(np.int64(counts[k, 2 * c + 1]))]
-        out[2 * c], out[2 * c + 1] = left, right
+def look_up_powers(
+    whole: np.ndarray, n_classes: int, table: np.ndarray, out: np.ndarray, n: int
+) -> None:
+    """Σ cʳ for each child, four at a time. Vector gathers are slower."""
+    one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)
+    a, b = whole[0], whole[1]
+    for block in range(n // 4):
+        i = np.uint64(4 * block)
+        out[i], out[i + one], out[i + two], out[i + three] = (
+            table[a[i]] + table[b[i]],
+            table[a[i + one]] + table[b[i + one]],
+            table[a[i + two]] + table[b[i + two]],
+            table[a[i + three]] + table[b[i + three]],
+        )
+    for k in range(2, n_classes):
+        a = whole[k]
+        for block in range(n // 4):
+            i = np.uint64(4 * block)
+            out[i] += table[a[i]]
+            out[i + one] += table[a[i + one]]
+            out[i + two] += table[a[i + two]]
+            out[i + three] += table[a[i + three]]
 
 
 @vector
@@ -170,8 +196,10 @@ def add_counts(counts: np.ndarray, keep: bool, out: np.ndarray, n: int) -> None:
 
 
 @inlined
-def prepare(pool: Pool, n: int, fractions: bool, state: Any) -> None:
+def prepare(pool: Pool, n: int, fractions: bool, min_weight: float, state: State) -> None:
     """What every setting shares: the children's sizes, and the logarithms."""
+    for c in range(state.n_candidates):
+        pool.keep[c] = 0
     for c in range(state.n_candidates, n):  # the padding, which no setting allows
         pool.rows[c] = 0.0
         for k in range(state.n_classes):
@@ -180,16 +208,18 @@ def prepare(pool: Pool, n: int, fractions: bool, state: Any) -> None:
         add_counts(pool.counts[k], k > 0, pool.share, 2 * n)
         if fractions:
             take_logs(pool.counts[k], pool.logs[k], 2 * n)
+        else:
+            to_whole(pool.counts[k], pool.whole[k], 2 * n)
     take_logs(pool.share, pool.log_share, 2 * n)
-    for c in range(n if state.min_weight else 0):
-        if min(pool.share[2 * c], pool.share[2 * c + 1]) < state.min_weight:
+    for c in range(n if min_weight else 0):
+        if min(pool.share[2 * c], pool.share[2 * c + 1]) < min_weight:
             pool.rows[c] = 0.0
 
 
 @inlined
-def screen_renyi(pool: Pool, n: int, table: np.ndarray, r: float, state: Any) -> None:
+def screen_renyi(pool: Pool, n: int, table: np.ndarray, r: float, state: State) -> None:
     if len(table) and r != 2:
-        look_up_powers(pool.counts, state.n_classes, table, pool.renyi, n)
+        look_up_powers(pool.whole, state.n_classes, table, pool.renyi, 2 * n)
     else:
         for k in range(state.n_classes):
             add_powers(pool.counts[k], pool.logs[k], table, r, k > 0, pool.renyi, 2 * n)
@@ -197,8 +227,15 @@ def screen_renyi(pool: Pool, n: int, table: np.ndarray, r: float, state: Any) ->
 
 
 @inlined
+def prepare_levels(levels: Levels, fractions: bool, state: State) -> None:
+    n = padded(state.n_slots * state.n_classes)
+    take_logs(levels.counts, levels.logs, n * fractions)
+    take_logs(levels.others, levels.log_others, n)
+
+
+@inlined
 def screen_levels(
-    pool: Pool, levels: Levels, table: np.ndarray, r: float, b: float, state: Any
+    pool: Pool, levels: Levels, table: np.ndarray, r: float, b: float, state: State
 ) -> None:
     """Eq. 14 for the right child of each categorical split. The left has one level, so 0."""
     width, n = state.n_classes, state.n_slots * state.n_classes
@@ -216,7 +253,14 @@ def screen_levels(
 
 @vector
 def weigh_penalties(
-    variance: Any, level: Any, rows: Any, lam: float, mu: float, min_leaf: float, out: Any, n: int
+    variance: np.ndarray,
+    level: np.ndarray,
+    rows: np.ndarray,
+    lam: float,
+    mu: float,
+    min_leaf: int,
+    out: np.ndarray,
+    n: int,
 ) -> None:
     for c in range(n):
         penalty = lam * variance[c] + mu * level[c]
@@ -231,7 +275,13 @@ def ordered(bits: int) -> int:
 
 @loose
 def shortlist(
-    term: Any, factor: float, penalty: Any, setting: Any, score: Any, out: np.ndarray, n: int
+    term: np.ndarray,
+    factor: float,
+    penalty: np.ndarray,
+    setting: Setting,
+    score: np.ndarray,
+    out: np.ndarray,
+    n: int,
 ) -> int:
     """List the candidates that may be a setting's best, and return their number."""
     lowest = ordered(np.float64(HUGE).view(np.int64))

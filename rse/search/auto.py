@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter
 
 from rse.forest.bagging import RSEForestClassifier
-from rse.search.settings import Settings, grid
+from rse.search.settings import Settings, columns_of, grid
 from rse.search.sweeps import Sweeper
 from rse.search.trials import Outcome, Trials
 
@@ -63,7 +63,9 @@ def choose(trials: Trials, rng: np.random.Generator) -> Outcome:
     merit = trials.mean(finalists)
     if sweeper.scoring == "accuracy":  # the forest is a guide to accuracy alone
         merit = merit + agreement(trials.bounded(finalists), sweeper, rng)
-    return Outcome([first, finalists], len(first) + int(merit.round(12).argmax()))
+    return Outcome(
+        [columns_of(first), columns_of(finalists)], len(first) + int(merit.round(12).argmax())
+    )
 
 
 def agreement(settings: Settings, sweeper: Sweeper, rng: np.random.Generator) -> np.ndarray:

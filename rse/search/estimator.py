@@ -159,10 +159,11 @@ class RSESearchCV(TableClassifier):
         """Run the method, record what it tried, and return its choice, unfitted."""
         trials = Trials(sweeper, self.max_depth, self.min_samples_leaf)
         generations, chosen = method.search(trials, self.n_evaluations, self.optimiser, rng)
-        settings = trials.bounded(pd.concat(generations))
+        tried = {name: np.concatenate([g[name] for g in generations]) for name in generations[0]}
+        settings, sizes = trials.bounded(tried), [len(next(iter(g.values()))) for g in generations]
         hidden = [*SIZES] * (not method.tunes_size) + ["r", "s"] * (method.criterion != "rs")
         shown = {n: v for n, v in settings.items() if n not in hidden or n in sweeper.own}
-        self._tabulate(shown, trials.scores(settings), list(map(len, generations)), trials.seconds)
+        self._tabulate(shown, trials.scores(settings), sizes, trials.seconds)
         mean = self.cv_results_["mean_test_score"]
         self.best_index_ = int(mean.argmax()) if chosen is None else chosen
         self.best_params_ = self.cv_results_["params"][self.best_index_]

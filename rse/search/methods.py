@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rse.search import auto, optimisers
-from rse.search.settings import SIZES, grid
+from rse.search.settings import SIZES, Settings, columns_of, grid
 from rse.search.trials import Outcome, Trials
 
 #: The paper limits the size of its trees, but does not say how. This is our reading.
@@ -70,15 +70,17 @@ class Method:
         fixed = self.settings()
         if not (bounds := self._free(trials)):
             params = pd.DataFrame(trials.bounded(fixed)).drop_duplicates()
-            return Outcome([fixed.loc[np.sort(rng.permutation(params.index)[:n_evaluations])]])
+            drawn = np.sort(rng.permutation(params.index)[:n_evaluations])
+            return Outcome([columns_of(fixed.loc[drawn])])
+        crossed = columns_of(fixed) if self.grid else {}
 
-        def decode(genes: np.ndarray) -> pd.DataFrame:
-            values = {}
+        def decode(genes: np.ndarray) -> Settings:
+            values = {name: np.tile(column, len(genes)) for name, column in crossed.items()}
             for gene, (name, (low, high)) in zip(genes.T, bounds.items(), strict=True):
                 gene = gene.clip(_LEAST) if name in ("r", "s") and low == 0 else gene
-                value = low + gene * (high - low)
+                value = (low + gene * (high - low)).repeat(len(fixed))
                 values[name] = value.round() if name in SIZES else value
-            return pd.DataFrame(values).merge(fixed, "cross") if self.grid else pd.DataFrame(values)
+            return values
 
         def fitness(genes: np.ndarray) -> np.ndarray:
             return trials.mean(decode(genes)).reshape(len(genes), -1).max(axis=1)

@@ -1,8 +1,9 @@
-"""Scores that follow from confusion counts, which is all that a sweep returns."""
+"""scikit-learn's scores for many settings at once, from confusion counts or from leaves."""
 
 import inspect
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -41,10 +42,20 @@ def balanced_accuracy_of(true: ArrayLike, predicted: ArrayLike) -> float:
     return float(balanced_accuracy(confusion))
 
 
-def f1(confusion: np.ndarray, weighted: bool) -> np.ndarray:
+def _per_class(confusion: np.ndarray, beta: float) -> np.ndarray:
+    """A blend of precision, at 0, and recall, at 1. Their harmonic mean, F1, is at one half."""
     correct, true, predicted = _margins(confusion)
+    return _ratio(correct, beta * true + (1 - beta) * predicted)
+
+
+def f1(confusion: np.ndarray, weighted: bool, beta: float = 0.5) -> np.ndarray:
+    _, true, predicted = _margins(confusion)
     weight = true if weighted else true + predicted > 0
-    return (_ratio(2 * correct, true + predicted) * weight).sum(-1) / weight.sum(-1)
+    return (_per_class(confusion, beta) * weight).sum(-1) / weight.sum(-1)
+
+
+def _of_class(confusion: np.ndarray, k: int, beta: float) -> np.ndarray:
+    return _per_class(confusion, beta)[..., k]
 
 
 def matthews(confusion: np.ndarray) -> np.ndarray:
@@ -58,27 +69,92 @@ def matthews(confusion: np.ndarray) -> np.ndarray:
     return _ratio(np.where(spread > 0, covariance, 0.0), np.sqrt(spread.clip(0)))
 
 
+_BLENDS = {"precision": 0.0, "f1": 0.5, "recall": 1.0}
 SCORES: dict[str, Score] = {
     "accuracy": accuracy,
     "balanced_accuracy": balanced_accuracy,
-    "f1_macro": partial(f1, weighted=False),
-    "f1_weighted": partial(f1, weighted=True),
     "matthews_corrcoef": matthews,
+    **{f"{name}_macro": partial(f1, weighted=False, beta=b) for name, b in _BLENDS.items()},
+    **{f"{name}_weighted": partial(f1, weighted=True, beta=b) for name, b in _BLENDS.items()},
 }
+
+
+@dataclass(frozen=True)
+class OfProbabilities:
+    """A score of each setting's leaves, settings × rows, given the leaves' class shares."""
+
+    function: Callable[..., np.ndarray]
+
+    def __call__(
+        self, reached: np.ndarray, shares: np.ndarray, y: np.ndarray, weight: np.ndarray
+    ) -> np.ndarray:
+        # Neighbouring settings often grow the same tree.
+        new = np.r_[True, (reached[1:] != reached[:-1]).any(axis=1)]
+        return self.function(reached[new], shares, y, weight)[new.cumsum() - 1]
+
+
+def _log_loss(reached: np.ndarray, p: np.ndarray, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    least = np.finfo(float).eps
+    return np.average(np.log(p.clip(least, 1 - least))[reached, y], axis=1, weights=weight)
+
+
+def _brier(reached: np.ndarray, p: np.ndarray, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    loss = ((p**2).sum(axis=1, keepdims=True) - 2 * p + 1) / (2 if p.shape[1] == 2 else 1)
+    return -np.average(loss[reached, y], axis=1, weights=weight)
+
+
+def _ranked(
+    reached: np.ndarray, p: np.ndarray, y: np.ndarray, weight: np.ndarray, k: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weight of class k, and of the others, at each of a setting's shares, from the highest."""
+    _, rank = np.unique(-p[:, k], return_inverse=True)
+    n, width = reached.shape
+    # Sorting a row's rank and number as one integer is far faster than an argsort.
+    rank, row = np.divmod(np.sort(rank[reached] * width + np.arange(width), axis=1), width)
+    step = np.diff(rank, prepend=rank[:, :1]).astype(bool).cumsum(axis=1)
+    width = step.max() + 1
+    bins = (step + width * np.arange(n)[:, None]) * 2 + (y != k)[row]
+    found = np.bincount(bins.ravel(), weight[row].ravel(), 2 * n * width).reshape(n, width, 2)
+    return found[..., 0], found[..., 1]
+
+
+def _roc_auc(*data: np.ndarray, k: int) -> np.ndarray:
+    hits, misses = _ranked(*data, k=k)
+    pairs = hits.sum(axis=1) * misses.sum(axis=1)
+    return ((hits.cumsum(axis=1) - hits / 2) * misses).sum(axis=1) / np.where(pairs, pairs, np.nan)
+
+
+def _average_precision(*data: np.ndarray, k: int) -> np.ndarray:
+    hits, misses = _ranked(*data, k=k)
+    precision = _ratio(hits.cumsum(axis=1), (hits + misses).cumsum(axis=1))
+    return _ratio((hits * precision).sum(axis=1), hits.sum(axis=1))
 
 
 def is_fast(scoring: object) -> bool:
     return isinstance(scoring, str) and scoring in SCORES
 
 
-def fast_score(scoring: object, classes: np.ndarray, weightless: bool) -> Score | None:
-    """The score that needs no fitted trees, if there is one."""
-    if scoring == "confusion":
-        return np.ascontiguousarray
-    # scikit-learn averages over the classes of rows that weigh nothing too. Counts lose them.
-    if not is_fast(scoring) or (weightless and str(scoring).endswith("_macro")):
+def fast_score(scoring: object, classes: np.ndarray, weightless: bool) -> Callable | None:
+    """The score that needs no fitted trees, if there is one.
+
+    `weightless` says that some test row weighs nothing.
+    """
+    # scikit-learn averages over the classes of such rows too, and counts lose them.
+    if not isinstance(scoring, str) or (weightless and scoring.endswith("_macro")):
         return None
-    return SCORES[str(scoring)]
+    known: dict[str, Callable] = {
+        **SCORES,
+        "confusion": np.ascontiguousarray,
+        "neg_log_loss": OfProbabilities(_log_loss),
+        "neg_brier_score": OfProbabilities(_brier),
+    }
+    if len(classes) == 2:
+        known["roc_auc"] = OfProbabilities(partial(_roc_auc, k=1))
+    if len(classes) == 2 and 1 in classes.tolist():  # the label that these take as positive
+        k = classes.tolist().index(1)
+        known["average_precision"] = OfProbabilities(partial(_average_precision, k=k))
+        known |= {name: partial(_of_class, k=k, beta=beta) for name, beta in _BLENDS.items()}
+    return known.get(scoring)
 
 
 def as_scorer(scoring: str | Callable | None, classes: np.ndarray) -> Callable:

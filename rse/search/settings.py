@@ -10,6 +10,8 @@ from rse.compiled import NO_LIMIT
 from rse.criterion import check_setting
 
 Settings: TypeAlias = dict[str, np.ndarray]
+#: A table as users give it: a DataFrame, a dict of columns or a list of rows.
+Params: TypeAlias = pd.DataFrame | dict | list[dict]
 #: The limits on size, and the least value of each.
 SIZES = {"max_depth": 1, "min_samples_split": 2, "min_samples_leaf": 1}
 #: The parameters of the paper's criterion, at Gini.
@@ -22,8 +24,21 @@ def grid(**axes: Iterable) -> pd.DataFrame:
     return pd.MultiIndex.from_product(list(axes.values()), names=list(axes)).to_frame(index=False)
 
 
+def columns_of(params: Params) -> Settings:
+    # An optimiser's small tables would spend longer in pandas than in the grower.
+    arrays = isinstance(params, dict) and all(type(c) is np.ndarray for c in params.values())
+    if arrays and len({column.shape for column in params.values()}) == 1:
+        return params
+    params = pd.DataFrame(params)
+    columns = {
+        n: (c.astype(object).fillna(np.nan) if c.hasnans else c).to_numpy()
+        for n, c in params.items()
+    }
+    return columns or {"lam": np.zeros(len(params))}
+
+
 def complete(
-    params: pd.DataFrame | dict | list[dict],
+    params: Params,
     max_depth: int | None = None,
     min_samples_split: int = 2,
     min_samples_leaf: int = 1,
@@ -33,21 +48,21 @@ def complete(
 
     `own` names the parameters of a user's functions, which it may also have.
     """
-    params, allowed = pd.DataFrame(params), list(dict.fromkeys([*PARAMETERS, *own]))
-    if unknown := [name for name in params.columns if name not in allowed]:
+    columns, allowed = columns_of(params), list(dict.fromkeys([*PARAMETERS, *own]))
+    if unknown := [name for name in columns if name not in allowed]:
         raise ValueError(f"params has the columns {unknown}; it may have {allowed}")
-    if not len(params):
+    if not (n := len(next(iter(columns.values())))):
         raise ValueError("params has no rows")
     defaults = GINI | {
         "max_depth": max_depth,
         "min_samples_split": min_samples_split,
         "min_samples_leaf": min_samples_leaf,
     }
-    table = {name: np.full(len(params), value, dtype=float) for name, value in defaults.items()}
-    for name, column in params.items():
+    table = {name: np.full(n, value, dtype=float) for name, value in defaults.items()}
+    for name, column in columns.items():
         try:
             whole = name not in PARAMETERS and column.dtype.kind in "bi"
-            table[name] = column.to_numpy() if whole else column.to_numpy(float, na_value=np.nan)
+            table[name] = column if whole else column.astype(float)
         except (TypeError, ValueError) as error:
             raise ValueError(f"{name} must hold numbers: {error}") from error
     # A function's own r need not be the paper's.

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 
 from rse import compiled
-from rse.criterion import check_scale, own_parameters
+from rse.criterion import TwoTerm, check_scale, own_parameters
 from rse.encoding import (
     Features,
     Sample,
@@ -24,11 +24,14 @@ from rse.encoding import (
     take_rows,
 )
 from rse.estimator.base import class_weighted
+from rse.nodes import shares
 from rse.search import scoring as scores
-from rse.search.settings import GINI, Settings, complete, setting_at, take
+from rse.search.settings import GINI, Params, Settings, columns_of, complete, setting_at, take
 from rse.tree import RSETreeClassifier
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
+#: The bytes in which a search keeps counted nodes from one generation to the next.
+MEMORY = 192 * 2**20
 #: The tree's arguments that all the settings of a sweep share, besides its two functions.
 OPTIONS = (
     "class_weight",
@@ -68,7 +71,7 @@ def make_folds(
 def sweep(
     X: ArrayLike,
     y: ArrayLike,
-    params: pd.DataFrame | dict | list[dict],
+    params: Params,
     *,
     cv: Any,
     scoring: str | Callable | None = "accuracy",
@@ -171,20 +174,21 @@ class Sweeper:
             raise ValueError("a fold has no training rows, or no test rows, of positive weight")
         #: The parameters of the user's functions.
         self.own = own_parameters(self.criterion, 1) | own_parameters(self.penalty, 3)
-        self._grower = compiled.Grower(sample)
+        self._grower, self._called = compiled.Grower(sample), False
         self._folds = [self._fold(*fold) for fold in self.folds]
         weightless = not all(sample.weight[test].all() for _, test in self.folds)
         self._score = scores.fast_score(self.scoring, sample.classes, weightless)
 
-    def complete(self, params: pd.DataFrame | dict | list[dict], **limits: Any) -> Settings:
+    def complete(self, params: Params, **limits: Any) -> Settings:
         """Check a table of settings against the criterion, and fill in what it leaves out."""
-        params = pd.DataFrame(params)
-        idle = [name for name in ("r", "s") if name in params and name not in self.own]
+        table, given = complete(params, **limits, own=self.own), columns_of(params)
+        idle = [name for name in ("r", "s") if name in given and name not in self.own]
         if idle and self.criterion != "rs":
             raise ValueError(f"params has {idle}, which this criterion does not take")
-        defaults = {n: v for n, v in self.own.items() if n in GINI and isinstance(v, int | float)}
-        params = params.assign(**{n: v for n, v in defaults.items() if n not in params})
-        return complete(params, **limits, own=self.own)
+        for name, default in self.own.items():
+            if name in GINI and name not in given and isinstance(default, int | float):
+                table[name][:] = default
+        return table
 
     def tree(self, settings: Settings, i: int) -> RSETreeClassifier:
         """The unfitted tree of one setting."""
@@ -207,7 +211,7 @@ class Sweeper:
         measure = self.tree(table, 0).measure()
         shared = self.criterion != "gain_ratio" and self.max_leaf_nodes is None
         if self._score and shared and compiled.supports(measure):
-            return self._together(table)
+            return self._together(table, measure)
         return self._one_by_one(table)
 
     def _fold(self, train: np.ndarray, test: np.ndarray) -> compiled.Fold:
@@ -216,35 +220,43 @@ class Sweeper:
         weight = weight / np.maximum(copies, 1)
         return compiled.Fold(copies * (weight > 0), weight, test)
 
-    def _together(self, table: Settings) -> np.ndarray:
+    def _together(self, table: Settings, measure: TwoTerm) -> np.ndarray:
         # Neighbours share the most work: the same r, then the same s, and so on.
-        keys = [table["min_samples_leaf"], table["mu"], table["lam"]]
-        order = np.lexsort([*keys, (1 - table["r"]) * table["s"], table["r"]])
+        keys = [table[name] for name in ("min_samples_leaf", "mu", "lam")]
+        keys += [(1 - table["r"]) * table["s"], table["r"]]
+        order = np.lexsort(keys + [table[name] for name in self.own if name in table])
         chunks = [take(table, rows) for rows in np.array_split(order, self._n_chunks(len(order)))]
-        options, cancelled = compiled.Options(self.min_weight_fraction_leaf), [False]
-        shared = (self.tree(table, 0).measure(), options, cancelled)
-        # Folds in one task share their working memory, which matters when trees are small.
-        workers = effective_n_jobs(self.n_jobs)
-        size = min(10, max(1, len(self.folds) // workers)) if len(order) < 1000 else 1
+        # Folds in one task share their working memory, and the values of a user's entropy.
+        workers, cancelled = effective_n_jobs(self.n_jobs), [False]
+        size = min(10, max(1, len(self.folds) // workers))
+        size = 1 if len(order) >= 1000 and measure.entropy is None else size
         batches = [self._folds[i : i + size] for i in range(0, len(self.folds), size)]
+        # A second call shows that more will follow. Two threads must not share a fold's memory.
+        memory = MEMORY // len(self.folds) if self._called and len(chunks) == 1 else 0
+        options = compiled.Options(self.min_weight_fraction_leaf, memory=memory)
+        self._called = True
         try:
             parts = Parallel(self.n_jobs, prefer="threads")(
-                delayed(self._grower.count)(batch, chunk, *shared)
+                delayed(_score_folds)(
+                    self._score, self._grower, batch, chunk, measure, options, cancelled
+                )
                 for chunk in chunks
                 for batch in batches
             )
         finally:
             cancelled[0] = True  # after Ctrl-C, this stops the threads that are still at work
-        parts, n = [self._score(fold) for part in parts for fold in part], len(self.folds)
+        parts, n = [fold for part in parts for fold in part], len(self.folds)
         found = np.concatenate([np.stack(parts[i : i + n], 1) for i in range(0, len(parts), n)])
         return found[np.argsort(order, kind="stable")]
 
     def _n_chunks(self, n_settings: int) -> int:
         """As few as bound the memory and one node's time, and keep every worker busy."""
         k = len(self.sample.classes)
-        size = max(1, min(2**14, 2**22 // k**2, 2**29 // (self.sample.X.size * k)))
-        wanted = max(-(-n_settings // size), -(-effective_n_jobs(self.n_jobs) // len(self.folds)))
-        return min(wanted, n_settings)
+        size = min(2**14, 2**22 // k**2, 2**29 // (self.sample.X.size * k))
+        if isinstance(self._score, scores.OfProbabilities):
+            size = min(size, 2**24 // (k * max(len(test) for _, test in self.folds)))
+        busy = -(-effective_n_jobs(self.n_jobs) // len(self.folds))
+        return min(max(-(-n_settings // max(size, 1)), busy), n_settings)
 
     def _one_by_one(self, table: Settings) -> np.ndarray:
         scorer = scores.as_scorer(self.scoring, self.sample.classes)
@@ -257,6 +269,18 @@ class Sweeper:
                 delayed(_score_tree)(self.tree(table, i), *data) for i in range(len(table["r"]))
             )
         return np.array(found)
+
+
+def _score_folds(
+    score: Callable, grower: compiled.Grower, folds: list[compiled.Fold], *how: Any
+) -> list[np.ndarray]:
+    if not isinstance(score, scores.OfProbabilities):
+        return [score(confusion) for confusion in grower.confusions(folds, *how)]
+    y, weight = grower.sample.y, grower.sample.weight
+    return [
+        score(reached, shares(value), y[fold.test], weight[fold.test])
+        for fold, (reached, value) in zip(folds, grower.leaves(folds, *how), strict=True)
+    ]
 
 
 def _score_tree(

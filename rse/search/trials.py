@@ -5,15 +5,14 @@ from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from rse.search.settings import Settings, take
+from rse.search.settings import Params, Settings, take
 from rse.search.sweeps import Sweeper
 
 
 class Outcome(NamedTuple):
     #: The settings that were tried, in order, a table for each generation.
-    generations: list[pd.DataFrame]
+    generations: list[Settings]
     #: The position among them of the one chosen. None means the first with the best score.
     chosen: int | None = None
 
@@ -28,7 +27,7 @@ class Trials:
     seconds: float = 0.0
     _known: dict[bytes, np.ndarray] = field(default_factory=dict)
 
-    def bounded(self, params: pd.DataFrame) -> Settings:
+    def bounded(self, params: Params) -> Settings:
         limits = {"max_depth": self.max_depth, "min_samples_leaf": self.min_samples_leaf}
         settings = self.sweeper.complete(params, **limits)
         settings["max_depth"] = settings["max_depth"].clip(1, self.max_depth)
@@ -50,7 +49,7 @@ class Trials:
             self._known.update(zip(new, found, strict=True))
         return np.array([self._known[key] for key in keys])
 
-    def mean(self, params: pd.DataFrame) -> np.ndarray:
+    def mean(self, params: Params) -> np.ndarray:
         return fold_mean(self.scores(self.bounded(params)))
 
 

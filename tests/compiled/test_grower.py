@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 
 import rse
-from rse.compiled import grower
+from rse.compiled import find_leaves, workspace
+from rse.search import sweeps
 
 
 def random_setting(rng):
@@ -45,11 +46,11 @@ def check(same_tree):
     return both_grow_one_tree
 
 
-@pytest.mark.parametrize("pool_size", [16, grower.POOL_SIZE])
+@pytest.mark.parametrize("pool_size", [16, workspace.POOL_SIZE])
 @pytest.mark.parametrize("gaps", [False, True])
 @pytest.mark.parametrize("weights", WEIGHTS)
 def test_mixed_tables(table, check, monkeypatch, weights, gaps, pool_size):
-    monkeypatch.setattr(grower, "POOL_SIZE", pool_size)
+    monkeypatch.setattr(workspace, "POOL_SIZE", pool_size)
     rng = np.random.default_rng([len(weights), gaps, pool_size])
     for n_rows, n_classes in [(12, 3), (30, 7), (40, 3), (70, 2)]:
         X, y = table(rng.integers(2**31), n_rows, n_classes, gaps)
@@ -72,7 +73,7 @@ def test_long_runs_of_one_class(check, r, s):
 @pytest.mark.parametrize(("r", "pool_size"), [(0.1, 2048), (2.2, 16), (10, 2048)])
 def test_evenly_spaced_s(table, monkeypatch, r, pool_size):
     """Along such a grid, the screen gets each term from the last."""
-    monkeypatch.setattr(grower, "POOL_SIZE", pool_size)
+    monkeypatch.setattr(workspace, "POOL_SIZE", pool_size)
     X, y = table(3, 150)
     train, test, steps = np.arange(50), np.arange(50, 150), np.arange(101) / 10
     params = pd.DataFrame({"r": r, "s": steps, "mu": 0.1 * (r == 2.2)})
@@ -85,7 +86,7 @@ def test_evenly_spaced_s(table, monkeypatch, r, pool_size):
 
 
 def test_many_tied_candidates_make_the_pool_grow(check, monkeypatch):
-    monkeypatch.setattr(grower, "POOL_SIZE", 16)
+    monkeypatch.setattr(workspace, "POOL_SIZE", 16)
     x = np.arange(60.0)
     check(np.tile(x[:, None], 8), x % 2, max_depth=4)
     X, y = np.random.default_rng(0).random((80, 5)), np.arange(80) % 4
@@ -117,3 +118,36 @@ result = str([rse.export_text(tree), tree.apply(X).tolist(), scores.tolist()])
         text=True,
     )
     assert run.stdout.strip() == compiled["result"], run.stderr
+
+
+@pytest.mark.parametrize("memory", [2**14, 2**24], ids=["cramped", "roomy"])
+@pytest.mark.parametrize("pool_size", [64, workspace.POOL_SIZE])
+def test_nodes_kept_from_earlier_walks_change_nothing(table, monkeypatch, memory, pool_size):
+    monkeypatch.setattr(workspace, "POOL_SIZE", pool_size)
+    monkeypatch.setattr(sweeps, "MEMORY", memory)
+    X, y = table(5, 150, gaps=True)
+    rng, folds = np.random.default_rng(0), sweeps.make_folds(3, X, y)
+    sweeper = sweeps.Sweeper(X, y, folds, "confusion")
+    for _ in range(12):
+        params = {"r": rng.choice([0.5, 1, 2, 7], 3), "min_samples_leaf": rng.choice([1, 4], 3)}
+        params["lam"] = rng.choice([0, 0, 0.5], 3)
+        fresh = rse.sweep(X, y, params, cv=folds, scoring="confusion")
+        np.testing.assert_array_equal(sweeper(sweeper.complete(params)), fresh)
+    assert all(fold.archive.used[0] for fold in sweeper._folds)
+
+
+def test_more_equal_rows_than_one_entry_holds():
+    X = np.repeat([[0, 0], [0, 1], [1, 1]], [70_000, 5, 40_000], axis=0)
+    nodes = rse.RSETreeClassifier().fit(X, X[:, 0] ^ X[:, 1]).tree_
+    assert sorted(nodes.n_rows[nodes.is_leaf]) == [5, 40_000, 70_000]
+
+
+def test_the_layout_of_x_in_memory_changes_nothing(same_tree):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(6, size=(120, 8)).astype(float), rng.integers(2, size=60)
+    views = X[::2, ::2], np.asfortranarray(X[::2, ::2]), X[::2, ::2].copy()
+    strided, *others = (rse.RSETreeClassifier().fit(view, y).tree_ for view in views)
+    for other in others:
+        same_tree(strided, other)
+    np.testing.assert_array_equal(find_leaves(strided, X[:, :4]), strided.apply(X[:, :4]))
+    assert X.flags.writeable

@@ -1,0 +1,162 @@
+"""The records that the kernels read and write. Each class describes a NumPy dtype."""
+
+from functools import cache
+from typing import Annotated
+
+import numpy as np
+from numba import config
+
+#: What a walk is for: one tree's nodes; or, of many trees, each test row's class or its leaf.
+NODES, CONFUSION, LEAVES = range(3)
+#: The most rows that one entry can stand for.
+MAX_COUNT = 2**15 - 1
+
+
+class Entry:
+    """Some rows of a node that have the same value in one column, and the same class."""
+
+    value: float
+    id: Annotated[int, "u4"]  # the row's number or, in a merged column, a number past the rows'
+    label: Annotated[int, "u2"]
+    count: Annotated[int, "i2"]
+
+
+class Column:
+    categorical: bool
+    merged: int  # its place in `Data.entry_of`, or -1 if each of its entries is one row
+    unit: float  # a power of two that brings its values near 1
+    scale: float  # turns a variance in those units into the penalty's
+    gap_cost: float  # the penalty for a missing row
+
+
+class Setting:
+    r: float
+    b: float  # (1 - r) s
+    lam: float
+    mu: float
+    max_depth: int
+    min_samples_split: int
+    min_samples_leaf: int
+    entropy: int  # its row in `Data.powers`, or in `Custom.params`
+    concave: bool
+    relative: float  # the screen's error is within relative × score + absolute
+    absolute: float
+
+
+class Test:
+    """A split, as `rows.goes_left` reads it."""
+
+    threshold: float
+    feature: Annotated[int, "u4"]
+    categorical: bool
+    missing_left: bool
+
+
+class Step(Test):
+    """A node of a fitted tree. A leaf leads to itself."""
+
+    children: Annotated[np.ndarray, "2u4"]  # right, then left
+
+
+class Task(Test):
+    """A node to visit, with the split that made it; or, with `divide`, one to split."""
+
+    divide: bool
+    in_place: bool  # no other task still needs this node's entries
+    key: Annotated[int, "u8"]  # stands for its rows; see `archive`
+    depth: int
+    parent: int  # among the nodes recorded
+    start: int  # its range in `Data.rows`, and in each column of `Data.entries`
+    stop: int
+    test_start: int  # its range in `Output.order`
+    test_stop: int
+    first: int  # the range of `Walk.ids` that holds the settings which reach it
+    last: int
+    free_rows: int  # where a copy of its rows, and a regrouping of its settings, may go
+    free_ids: int
+
+
+class Candidate:
+    feature: Annotated[int, "i4"]
+    position: Annotated[int, "i4"]  # the last entry on the left
+    slot: Annotated[int, "i4"]  # its level's place in `Levels`, or -1 if it has no such penalty
+    missing_left: bool
+    ends_run: bool  # thresholds just before it were skipped
+
+
+class Kept:
+    """Where `Archive` holds the candidates of one column of one node."""
+
+    key: Annotated[int, "u8"]
+    start: Annotated[int, "i4"]
+    n: Annotated[int, "i4"]
+
+
+class Moments:
+    """One class's values so far: their weight, the first, and the sum measured from it."""
+
+    mass: float
+    origin: float
+    total: float
+
+
+class Rules:
+    """What stays the same throughout one walk."""
+
+    output: int  # NODES, CONFUSION or LEAVES
+    weighted: bool  # some row's weight is not 1
+    minmax: bool  # the variance is of scaled values
+    min_weight: float  # of a child
+    min_samples_leaf: int  # the least among the settings
+    max_features: int
+    shuffle: bool  # each node draws its columns in a random order
+    function: int  # the address of a user's compiled entropy, or 0
+    row_step: int  # how far apart the rows, and the columns, lie in `Data.X`
+    column_step: int
+
+
+class State:
+    """What changes during a walk."""
+
+    # Of the walk
+    n_tasks: int
+    n_nodes: int  # written to `Output`
+    n_vectors: int  # remembered in `Custom`
+    seed: int
+    # Of the node being visited
+    depth: int
+    n_rows: int
+    total: float  # its weight
+    n_classes: int  # that it holds
+    min_leaf: int  # the extremes of min_samples_leaf, among the settings that may split it
+    max_leaf: int
+    variance: bool  # one of them has λ > 0
+    skip_runs: bool  # all of them are concave, with λ = 0
+    n_candidates: int  # in `Pool`
+    n_slots: int  # in `Levels`
+    # Of the numerical column being counted
+    observed: int  # its entries before the missing ones
+    n_missing: int  # its rows without a value
+    position: int  # the next entry to move to the left
+    n_left: int  # the rows already there
+
+
+@cache
+def dtype_of(kind: type) -> np.dtype:
+    fields = {n: t for base in kind.__mro__[-2::-1] for n, t in base.__annotations__.items()}
+    return np.dtype(
+        [(n, getattr(t, "__metadata__", [t])[0]) for n, t in fields.items()], align=True
+    )
+
+
+def for_kernel(array: np.ndarray) -> np.ndarray:
+    """Kernels read fields as attributes, which takes a recarray when the JIT is off."""
+    return array.view(np.recarray) if config.DISABLE_JIT else array  # type: ignore[attr-defined]
+
+
+def records(shape: int | tuple[int, ...], kind: type, **values: object) -> np.ndarray:
+    """An array of records, with zero in each field that is not given."""
+    array = np.zeros(shape, dtype_of(kind))
+    for name, value in values.items():
+        array[name] = value
+    return for_kernel(array)
