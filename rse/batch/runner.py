@@ -39,9 +39,14 @@ def reproduce(changes: dict[Path, dict[str, Any]], out: Path, n_jobs: int) -> Pa
     out = make_folder(out / folder_name(changed))
     ran: set[str] = set()
     kernels: LifoQueue[Kernel] = LifoQueue()
+    # 06 fills the cores and the cache, so a second set of workers would only take memory.
+    # Results on a user's file are not shared.
+    numbers = {source.stem[:2] for source in changes}
+    shared = "06" in numbers and ":" not in str(changed.get("datasets"))
 
     def run(source: Path) -> None:
-        given = {"out": ".", "n_jobs": n_jobs}
+        beside_06 = shared and catalogue.in_paper(source) and source.stem[:2] != "06"
+        given = {"out": ".", "n_jobs": 1 if beside_06 else n_jobs}
         given = {name: value for name, value in given.items() if name in catalogue.defaults(source)}
         if compiler and source.stem[:2] not in _NO_TREES:
             compiler.wait()  # or every kernel and worker would compile for itself
@@ -61,7 +66,7 @@ def reproduce(changes: dict[Path, dict[str, Any]], out: Path, n_jobs: int) -> Pa
         for _ in range(LANES):
             kernels.put(stack.enter_context(closing(Kernel())))
         compiler = None
-        if sum(source.stem[:2] not in _NO_TREES for source in changes) > 1:
+        if len(numbers.difference(_NO_TREES)) > 1:
             command = [sys.executable, "-c", _FIRST_FIT]
             compiler = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
             stack.callback(compiler.kill)

@@ -38,6 +38,7 @@ _MARKDOWN = (
 
 def scrolling(page: str) -> str:
     """Put each table in a box of its own, so that a wide one does not widen the page."""
+    page = re.sub(r"<t[dh]\b(?=[^>]*>[^<]{32})", r'\g<0> class="sentence"', page)
     return re.sub(r"(?s)<table\b.*?</table>", r'<div class="scroll" tabindex="0">\g<0></div>', page)
 
 

@@ -139,6 +139,16 @@ def test_a_users_file_reaches_the_kernel_and_its_folder_reaches_no_page(trial, t
     assert main(["reproduce", "-p", "datasets", "my.csv:income"]) == 2
 
 
+@pytest.mark.slow
+def test_beside_the_longest_notebook_others_start_no_workers(trial):
+    names = ["01_paper", "06_longest", "11_beyond"]
+    for name in names:
+        trial("print(n_jobs)", name=name, parameters="n_jobs = -1")
+    assert main(["reproduce", "--all", "--jobs", "2"]) == 0
+    last = [nbformat.read(f"results/notebooks/{name}.ipynb", 4).cells[-1] for name in names]
+    assert [cell.outputs[0].text for cell in last] == ["1\n", "2\n", "2\n"]
+
+
 @pytest.mark.parametrize("name", ["tables", "figures", "notebooks"])
 def test_a_file_in_the_way_is_refused_first(tmp_path, capsys, name):
     (tmp_path / name).write_text("mine")
