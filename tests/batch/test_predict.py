@@ -102,3 +102,12 @@ def test_a_fault_of_the_machine_is_one_line(monkeypatch, capsys):
     monkeypatch.setattr(predict, "predict", full)
     assert run("") == 1
     assert capsys.readouterr().err == "rse: No space left on device\n"
+
+
+def test_a_tree_of_ordered_levels_or_of_one_leaf(capsys):
+    X = pd.DataFrame({"size": pd.Categorical(["2", "10", "4+"], ["2", "4+", "10"], ordered=True)})
+    for labels, expected in {"abb": "ba", "aaa": "aa"}.items():
+        tree = rse.RSETreeClassifier(ordered_categories=True).fit(X, list(labels))
+        rse.export_json(tree, "m.json")
+        assert run("size\n10\n2\n") == 0
+        assert "".join(pd.read_csv(io.StringIO(capsys.readouterr().out)).prediction) == expected

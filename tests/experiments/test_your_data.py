@@ -104,6 +104,7 @@ def test_costs_and_a_balanced_score_become_weights_of_the_classes():
     assert Plan.of(X, y, cost=["1=2"], scoring="balanced_accuracy").weights == {1: 2, 2: 3}
 
 
+@pytest.mark.slow
 def test_every_method_obeys_the_limit_on_leaves_and_the_costs(table):
     X, y = table(0, 80, n_classes=2)
     plan, y = replace(SMALL, max_leaves=3, weights={0: 1e-6, 1: 1}), pd.Series(y)
