@@ -19,7 +19,7 @@ from rse.files.values import GAPS
 from rse.forest.distilled import RSEDistilledTreeClassifier
 from rse.search.estimator import RSESearchCV
 from rse.search.methods import DEFAULT_LIMITS, METHODS
-from rse.search.scoring import is_fast
+from rse.search.scoring import fast_score
 from rse.search.settings import grid
 from rse.search.sweeps import make_folds, sweep
 
@@ -44,6 +44,7 @@ class Plan:
     max_leaves: int | None = None
     weights: dict | None = None  # of the classes
     scoring: str = "accuracy"
+    slow: bool = False  # searches must fit their trees one by one, which rules out auto
 
     @classmethod
     def of(
@@ -56,7 +57,7 @@ class Plan:
     ) -> "Plan":
         """`cost` maps classes to weights, or lists "CLASS=WEIGHT"."""
         _check_scoring(y, scoring)
-        slow = bool(max_leaves) or not is_fast(scoring)
+        slow = bool(max_leaves) or not fast_score(scoring, np.unique(y), weightless=False)
         tested = min(PARTS, math.ceil(PARTS * _ENOUGH_TESTS / len(X)))
         folds = 5 if X.size <= 200_000 and not slow else 3
         per_setting = X.size * (folds - 1) * max(1, y.nunique() / 4)
@@ -64,12 +65,9 @@ class Plan:
         evaluations = np.clip(evaluations / 5, 8, 24) if slow else np.clip(evaluations, 40, 1000)
         side = int(np.clip(math.sqrt(_WORK / per_setting), 4, 25))
         weights = _weights(y, cost, balanced=scoring == "balanced_accuracy")
-        return cls(tested, folds, int(evaluations), side, max_leaves or None, weights, scoring)
-
-    @property
-    def slow(self) -> bool:
-        """Whether a search must fit its trees one by one, which rules out auto."""
-        return bool(self.max_leaves) or not is_fast(self.scoring)
+        return cls(
+            tested, folds, int(evaluations), side, max_leaves or None, weights, scoring, slow
+        )
 
     @property
     def counts_mistakes(self) -> bool:

@@ -107,7 +107,7 @@ def test_costs_and_a_balanced_score_become_weights_of_the_classes():
 @pytest.mark.slow
 def test_every_method_obeys_the_limit_on_leaves_and_the_costs(table):
     X, y = table(0, 80, n_classes=2)
-    plan, y = replace(SMALL, max_leaves=3, weights={0: 1e-6, 1: 1}), pd.Series(y)
+    plan, y = replace(SMALL, max_leaves=3, slow=True, weights={0: 1e-6, 1: 1}), pd.Series(y)
     for method in ("majority", "GN", "RSEIM", "CART", plan.recommended):
         model = your_data.fit(X, y, method, plan, 0)
         assert (model.predict(X)[y == 1] == 1).all()
@@ -130,3 +130,10 @@ def test_a_lead_counts_the_weights_of_the_classes():
     assert your_data.lead(labels, "a", "b")[0] == -0.2
     # z = (4 × 4 − 8) / √(4 × 16 + 8)
     assert your_data.lead(labels, "a", "b", {0: 1, 1: 4}) == pytest.approx((0.25, 0.3458), abs=1e-4)
+
+
+def test_a_score_that_only_a_search_can_aim_at_changes_the_recommended_tree():
+    X, y = pd.DataFrame({"x": range(8)}), pd.Series(list("ab") * 4)
+    goals = [{}, {"max_leaves": 4}, {"scoring": "roc_auc"}, {"scoring": "roc_auc", "max_leaves": 4}]
+    chosen = [Plan.of(X, y, **goal).recommended for goal in goals]
+    assert chosen == ["distilled", "distilled", "auto", "CART"]
