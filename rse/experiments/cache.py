@@ -42,7 +42,7 @@ def use_cluster(scheduler: str) -> None:
 class _Part:
     """A function or one of its arguments, read once for all the calls that share it."""
 
-    def __init__(self, value: object) -> None:
+    def __init__(self, value: Any) -> None:
         self.value = value
         self.private = isinstance(value, Dataset) and value.private
         if isinstance(value, str):

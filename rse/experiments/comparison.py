@@ -159,13 +159,13 @@ def trial(data: Dataset, method: Entrant, protocol: str, repeat: int, study: Stu
     folds = _folds(study.inner_folds, y[train], groups, study)
     model = _model(method, folds, study)
     if not _takes_levels(model):
-        X = pd.DataFrame(pd.get_dummies(X).to_numpy(float))
+        X = pd.get_dummies(X).to_numpy(float)
     ours = isinstance(model, RSESearchCV)
-    model.fit(X.iloc[train], y[train], **({"groups": groups} if ours else {}))
+    model.fit(X.take(train, axis=0), y[train], **({"groups": groups} if ours else {}))
     tree = getattr(model, "best_estimator_", model)
     row: dict[str, Any] = {"accuracy": np.nan, "tuning": getattr(model, "best_score_", np.nan)}
     if protocol != "tuning":
-        predicted = model.predict(X.iloc[test])
+        predicted = model.predict(X.take(test, axis=0))
         row["accuracy"] = np.mean(predicted == y[test])
         row["balanced accuracy"] = balanced_accuracy_of(y[test], predicted)
     elif isinstance(method, tuple) or method in BASELINES:

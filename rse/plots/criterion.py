@@ -49,7 +49,7 @@ def regions(named: dict[str, pd.DataFrame], ax: Axes) -> None:
 
 def settings(table: pd.DataFrame, ax: Axes) -> None:
     """Named points on the (r, s) plane."""
-    ax.scatter(table.r, table.s, 18, COLOURS["RSEIM"], edgecolors="white", linewidths=0.5)
+    ax.scatter(table.r, table.s, 24, "white", edgecolors="black", linewidths=0.8)
     for name, row in table.iterrows():
         outline = [withStroke(linewidth=2, foreground="white")]
         ax.text(row.r + 0.15, row.s, name, fontsize=8, va="center", path_effects=outline)
@@ -58,5 +58,7 @@ def settings(table: pd.DataFrame, ax: Axes) -> None:
 def two_classes(X: np.ndarray, y: np.ndarray, ax: Axes) -> None:
     """A sample of the noise study."""
     for k, name in enumerate("AB"):
-        ax.scatter(*X[y == k].T, 12, PALETTE[k], marker="os"[k], label=f"class {name}")
+        ax.scatter(
+            X[y == k, 0], X[y == k, 1], 12, PALETTE[k], marker="os"[k], label=f"class {name}"
+        )
     ax.set(xlabel="feature X", ylabel="feature Y")

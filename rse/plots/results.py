@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import seaborn as sns
+from matplotlib.artist import setp
 from matplotlib.axes import Axes
 
 from rse.plots.style import COLOURS, GREY, MARKERS, look
@@ -64,9 +65,9 @@ def accuracy(summary: pd.DataFrame, printed: pd.Series, majority: float, ax: Axe
         ax.plot(x + 0.27, printed, "kD", mfc="none", markersize=5, label="paper's Table 5")
     if majority > (summary["mean"] - summary["std"]).min() - 0.03:
         ax.axhline(majority, color=GREY, linestyle="--", linewidth=1, label="majority class")
-    crowded = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    long = sum(len(str(name)) + 1 for name in summary.index) > 20
-    ax.set_xticks(x, summary.index, fontsize=8.5, **crowded if long else {})
+    ax.set_xticks(x, summary.index, fontsize=8.5)
+    if sum(len(str(name)) + 1 for name in summary.index) > 20:  # too long to stand side by side
+        setp(ax.get_xticklabels(), rotation=45, ha="right", rotation_mode="anchor")
     ax.set(ylabel="accuracy", xlim=(-0.5, len(x) - 0.4))
 
 

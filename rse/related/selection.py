@@ -81,7 +81,8 @@ def compare(
     n_jobs: int = -1,
 ) -> pd.DataFrame:
     """Nested cross-validation: a row for each dataset, outer fold and method."""
-    limits, calls = {"max_depth": max_depth, "min_samples_leaf": min_samples_leaf}, {}
+    limits = {"max_depth": max_depth, "min_samples_leaf": min_samples_leaf}
+    calls: dict[tuple[str, int], tuple] = {}
     design = {"inner_folds": inner_folds, "n_evaluations": n_evaluations, "limits": limits}
     for name, data in load_datasets(datasets).items():
         scaled(Sample.of(data.X, data.y))  # refuses an unsuitable dataset before any work starts
