@@ -74,7 +74,7 @@ def reproduce(changes: dict[Path, dict[str, Any]], out: Path, n_jobs: int) -> Pa
             run_each(run, sorted(changes, key=lambda path: _TURN.get(path.stem[:2], 0)), n_jobs)
         finally:
             with writing(out):
-                book.write_index(out, changed, ran)
+                book.write_index(out, changed, ran, catalogue.NOTEBOOKS)
     return out / "index.html"
 
 

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import nbformat
 
-from rse.batch import catalogue
+from rse.files.datasets import RESOURCES
 from rse.publish import markup, pages
 from rse.publish.parameters import note
 
 #: The parts of the book, and their notebooks' numbers.
 PARTS = {
-    "The paper": range(catalogue.LAST_OF_PAPER + 1),
+    "The paper": range(11),
     "Does it hold?": (11, 12, 19, 20),
     "Use it": (13, 14, 18, 21),
     "Related work": (15, 16, 17),
@@ -64,10 +64,15 @@ def _chapter(source: Path, folder: Path, ran: Container[str], stems: list[str]) 
     return Chapter(source.stem, parts, origin)
 
 
-def write_index(folder: Path, changed: dict[str, object], ran: Container[str] = ()) -> None:
+def write_index(
+    folder: Path,
+    changed: dict[str, object],
+    ran: Container[str] = (),
+    notebooks: Path = RESOURCES / "notebooks",
+) -> None:
     """Write the index and every page. `ran` names the notebooks that this run executed."""
     (folder / "notebooks/images").mkdir(parents=True, exist_ok=True)
-    sources = catalogue.select([], everything=True)
+    sources = sorted(notebooks.glob("[0-9][0-9]_*.ipynb"))
     stems = [source.stem for source in sources]
     chapters = [_chapter(source, folder, ran, stems) for source in sources]
     parts = {part: own for part in PARTS if (own := [c for c in chapters if c.part == part])}

@@ -40,22 +40,21 @@ def verdicts(shown, folder=""):
     return new_notebook(cells=cells)
 
 
-def test_the_index_takes_the_findings_from_this_run_or_else_says_so(tmp_path, monkeypatch, shown):
-    monkeypatch.setattr(catalogue, "NOTEBOOKS", tmp_path)
+def test_the_index_takes_the_findings_from_this_run_or_else_says_so(tmp_path, shown):
     nbformat.write(new_notebook(cells=[new_markdown_cell("# A")]), tmp_path / "01_a.ipynb")
     nbformat.write(verdicts(shown), tmp_path / "12_v.ipynb")
     out = tmp_path / "out"
     (out / "notebooks").mkdir(parents=True)
     (out / "notebooks/12_v.ipynb").write_text('{"cells": [')
     for _ in range(2):  # the copy of the stored notebook must not pass for a result
-        book.write_index(out, {})
+        book.write_index(out, {}, notebooks=tmp_path)
         index = (out / "index.html").read_text("utf-8")
         assert index.index("It holds as stored") < index.index("rse reproduce 12")
         assert "Stored outputs" in index
         assert "<small>See Fig. 1 in one.</small>" in index
 
     nbformat.write(verdicts(shown, out), out / "notebooks/12_v.ipynb")
-    book.write_index(out, {}, ran=["12_v"])
+    book.write_index(out, {}, ran=["12_v"], notebooks=tmp_path)
     index, page = ((out / f).read_text("utf-8") for f in ("index.html", "notebooks/12_v.html"))
     assert "It holds now" in index and "rse reproduce 12" not in index
     assert 'href="notebooks/12_v.html#table-table_5_x"' in index
