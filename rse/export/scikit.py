@@ -22,6 +22,7 @@ def to_sklearn(tree: BaseEstimator) -> DecisionTreeClassifier:
 
     scikit-learn rounds its input to float32. Values written with up to six significant digits
     take the same path; a longer one may not, if it is within about 1 in 10⁷ of a threshold.
+    skl2onnx ignores which side a numerical gap takes, so fill those before using it.
     """
     tree = fitted_tree(tree)
     nodes, columns, by_shannon = tree.tree_, tree.columns_, getattr(tree, "r", None) == 1
