@@ -30,7 +30,7 @@ LEAST_GAIN = 1e-4
 
 
 class RSEDistilledTreeClassifier(BaseTree):
-    """An ordinary tree that learns from a teacher, and so makes more of each leaf.
+    """An ordinary tree that learns from a stronger model, with nothing to tune but its size.
 
     The teacher labels 8,000 rows made up from the real ones. A deep tree is grown on them for
     each of four RS-entropies and pruned exactly, and the one that agrees best is kept.
