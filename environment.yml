@@ -14,11 +14,12 @@ dependencies:
   - ipywidgets=8.1.9
   - jinja2=3.1.6
   - joblib=1.6.0
+  - jupyter_client=8.10.0
   - jupyterlab=4.6.4
   - matplotlib-base=3.11.2
   - mpmath=1.4.1
   - mypy=2.3.0
-  - nbconvert-core=7.17.2
+  - nbclient=0.11.0
   - nbformat=5.11.1
   - nbval=0.11.0
   - numba=0.68.0
@@ -37,4 +38,15 @@ dependencies:
   - pip:
       # conda-forge's build fails to import beside this statsmodels.
       - scikit-posthocs==0.19.0
+      # conda-forge is behind on these.
+      - cloudpickle==3.1.3
+      - latex2mathml==3.81.1
+      - markdown-it-py==4.4.0
+      - mdit-py-plugins==0.8.0
+      - narwhals==2.31.0
+      - playwright==1.66.1
+      - polars==2.2.0
+      - pyarrow==27.0.0
+      - pygments==2.21.1
+      - python-calamine==0.11.0
       - -e .

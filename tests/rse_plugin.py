@@ -1,13 +1,18 @@
-"""For the unit tests and the notebooks alike: an empty cache, and the mark `slow`."""
+"""For the unit tests and the notebooks alike: an empty cache, and the marks."""
 
+import os
 import tempfile
 
 import pytest
 
+#: The notebooks that are too long for CI, and the parameters with which it runs them.
+REDUCED = {}
+
 
 def pytest_configure(config):
+    """Runs that should share their results name a folder in RSE_TEST_CACHE."""
     folder, patch = tempfile.TemporaryDirectory(), pytest.MonkeyPatch()
-    patch.setenv("RSE_CACHE_DIR", folder.name)
+    patch.setenv("RSE_CACHE_DIR", os.environ.get("RSE_TEST_CACHE", folder.name))
     config.add_cleanup(folder.cleanup)
     config.add_cleanup(patch.undo)
 
@@ -17,5 +22,8 @@ def pytest_collection_modifyitems(items):
     from rse.batch.catalogue import NOTEBOOKS, in_paper
 
     for item in items:
-        if item.path.parent == NOTEBOOKS and not in_paper(item.path):
-            item.add_marker(pytest.mark.slow)
+        notebook = item.path.parent == NOTEBOOKS
+        if notebook and not in_paper(item.path):
+            item.add_marker("whole" if item.path.name[:2] in REDUCED else "beyond")
+        if notebook or item.get_closest_marker("beyond") or item.get_closest_marker("browser"):
+            item.add_marker("slow")

@@ -7,6 +7,8 @@ from sklearn.tree import DecisionTreeClassifier
 import rse
 from rse import RSETreeClassifier as Tree
 
+pytestmark = pytest.mark.filterwarnings("ignore:the criterion .* plain grower")
+
 X, Y = make_classification(400, 5, n_informative=4, n_redundant=0, n_classes=3, random_state=0)
 X = X.astype(np.float32).astype(float)  # as scikit-learn stores it
 # scikit-learn breaks ties at random, and splits a pure node whose weights have rounded.
@@ -50,6 +52,28 @@ def test_each_split_of_real_data_is_as_good_as_scikit_learns(name, r, criterion,
         stump = peer.fit(rows[reached[node]], y[reached[node]]).tree_
         ours = (nodes.weight * nodes.impurity)[[nodes.left[node], nodes.right[node]]].sum()
         assert ours == pytest.approx(unit * stump.impurity[1:] @ stump.n_node_samples[1:])
+
+
+@pytest.mark.parametrize(("r", "criterion"), [(2, "gini"), (1, "entropy")])
+@pytest.mark.parametrize("leaves", [2, 5, 12, 500])
+def test_a_limit_on_leaves_is_scikit_learns(r, criterion, leaves):
+    limits = {"max_leaf_nodes": leaves, "min_samples_leaf": 15}
+    ours = Tree(r=r, **limits).fit(X, Y, WEIGHT)
+    peer = DecisionTreeClassifier(criterion=criterion, random_state=0, **limits).fit(X, Y, WEIGHT)
+    assert ours.get_n_leaves() == peer.get_n_leaves()
+    np.testing.assert_allclose(ours.predict_proba(X), peer.predict_proba(X))
+
+
+def test_a_forest_and_a_search_limit_their_leaves():
+    forest = rse.RSEForestClassifier(3, max_leaf_nodes=6).fit(X, Y)
+    search = rse.RSESearchCV("gn", cv=2, max_leaf_nodes=6).fit(X, Y)
+    assert [t.get_n_leaves() for t in [*forest.estimators_, search.best_estimator_]] == [6] * 4
+
+
+def test_nodes_count_real_rows_whatever_their_weights():
+    nodes = Tree(class_weight={1: 9}).fit([[0], [0], [0], [1]], [0, 0, 1, 0]).tree_
+    assert nodes.counts.tolist() == [[3, 1], [2, 1], [1, 0]]
+    assert nodes.value.tolist() == [[3, 9], [2, 9], [1, 0]]
 
 
 def test_balanced_classes():

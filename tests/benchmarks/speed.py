@@ -1,6 +1,6 @@
 """Speed as ratios to scikit-learn, measured in the same run.
 
-python tests/benchmarks/speed.py [grid random fit forest cores]
+python tests/benchmarks/speed.py [grid random own scores fit forest cores]
 """
 
 import sys
@@ -49,13 +49,13 @@ def peer_folds(X, y, folds):
         tree.fit(X[train], y[train]).predict(X[test])
 
 
-def sweep_rate(title, params, repeats):
+def sweep_rate(title, params, repeats, **options):
     ratios = {}
     for name in rse.dataset_names("paper"):
         X, y = rse.load_dataset(name)
         folds = make_folds(10, X, y)
         peer = seconds(peer_folds, pd.get_dummies(X).to_numpy(float), y.factorize()[0], folds)
-        ours = seconds(rse.sweep, X, y, params, cv=folds, repeats=repeats, **LIMITS)
+        ours = seconds(rse.sweep, X, y, params, cv=folds, repeats=repeats, **LIMITS, **options)
         ratios[name] = peer / (ours / len(params))
     each = ", ".join(f"{name} {ratio:.0f}" for name, ratio in ratios.items())
     print(f"{title}: {gmean(list(ratios.values())):.1f}x ({each})")
@@ -67,6 +67,40 @@ def grid():
 
 def random():
     sweep_rate("sweep, 24 random settings", random_settings(24), repeats=5)
+
+
+def kaniadakis(counts, kappa):
+    p = counts[counts > 0] / counts.sum()
+    return -((p ** (1 + kappa) - p ** (1 - kappa)) / (2 * kappa)).sum()
+
+
+def spread(x, y, weight, gamma):
+    return gamma * np.ptp(x)
+
+
+def own():
+    """A user's entropy, and a user's second term."""
+    X, y = rse.load_dataset("wine")
+    tree = rse.RSETreeClassifier(criterion=kaniadakis, criterion_params={"kappa": 0.3}, **LIMITS)
+    print(f"compiling Kaniadakis's entropy: {seconds(tree.fit, X, y, repeats=1):.1f} s")
+    params = pd.DataFrame({"kappa": STEPS / 10.1})
+    sweep_rate("sweep, 100 values of its kappa", params, repeats=2, criterion=kaniadakis)
+    sweep_rate("sweep, a penalty", pd.DataFrame({"gamma": [0.01]}), repeats=1, penalty=spread)
+
+
+def scores():
+    """The time of a search by probabilities, as a multiple of one by accuracy."""
+    for method in ("rse", "rseim"):
+        ratios = {}
+        for name in ("Survival", "Blood"):
+            X, y = rse.load_dataset(name)
+            search = rse.RSESearchCV(method, cv=5, random_state=0, **LIMITS)
+            base = seconds(search.fit, X, y.factorize()[0], repeats=2)
+            for scoring in ("roc_auc", "average_precision", "neg_log_loss", "neg_brier_score"):
+                search.set_params(scoring=scoring)
+                taken = seconds(search.fit, X, y.factorize()[0], repeats=2)
+                ratios.setdefault(scoring, []).append(taken / base)
+        print(method, ", ".join(f"{name} {gmean(each):.1f}x" for name, each in ratios.items()))
 
 
 def fit():
@@ -111,5 +145,5 @@ if __name__ == "__main__":
     warnings.filterwarnings("ignore", "The least populated class")
     rse.RSETreeClassifier().fit([[0], [1]], [0, 1]).predict([[0]])
     with threadpool_limits(1):
-        for part in sys.argv[1:] or ["grid", "random", "fit", "forest", "cores"]:
+        for part in sys.argv[1:] or ["grid", "random", "own", "scores", "fit", "forest", "cores"]:
             globals()[part]()

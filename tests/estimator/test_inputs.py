@@ -2,6 +2,7 @@
 
 import datetime
 import pickle
+import pkgutil
 import sys
 
 import numpy as np
@@ -11,6 +12,8 @@ from sklearn.base import clone
 
 import rse
 from rse import RSETreeClassifier as Tree
+from rse import compiled
+from rse.encoding import UnseenLevelWarning
 
 SETTING = {"r": 2.2, "s": 2.4, "lam": 0.2, "mu": 0.1}
 pytestmark = pytest.mark.filterwarnings("error", "ignore:The least populated class")
@@ -25,9 +28,10 @@ def model(request):
     }[request.param]
 
 
-@pytest.fixture(params=["rs", rse.gini], ids=["compiled", "plain"])
-def tree(request):
-    return Tree(criterion=request.param, lam=0.2, mu=0.1)
+@pytest.fixture(params=["compiled", "plain"])
+def tree(request, monkeypatch):
+    monkeypatch.setattr(compiled, "supports", lambda _: request.param == "compiled")
+    return Tree(lam=0.2, mu=0.1)
 
 
 def conditions(tree):
@@ -53,9 +57,11 @@ def test_integer_codes_as_levels(named):
 
 def test_codes_match_by_value_in_any_dtype():
     tree = Tree(categorical_features=[0]).fit(np.array([[10], [20], [30]]), [0, 1, 0])
-    assert tree.predict(np.array([[20.0], [np.nan], [1], [25]])).tolist() == [1, 0, 0, 0]
+    with pytest.warns(UnseenLevelWarning, match="'x0' has 1.0, 25.0 in 2 of 4 rows"):
+        assert tree.predict(np.array([[20.0], [np.nan], [1], [25]])).tolist() == [1, 0, 0, 0]
 
 
+@pytest.mark.filterwarnings("ignore:levels unseen")
 @pytest.mark.parametrize("unseen", ["z", "", None, np.nan, 0, 1])
 def test_an_unseen_level_takes_the_other_branch(model, unseen):
     model.fit(pd.DataFrame({"c": list("abc") * 8}), ["no", "yes", "no"] * 8)
@@ -64,6 +70,71 @@ def test_an_unseen_level_takes_the_other_branch(model, unseen):
     assert model.predict_proba(new).sum() == pytest.approx(1)
 
 
+def test_unseen_levels_give_one_warning(model):
+    X = pd.DataFrame({"debt": ["no", "yes"] * 6, "town": "a"})
+    model.fit(X, X.debt)
+    with pytest.warns(UnseenLevelWarning) as seen:
+        model.predict(pd.DataFrame({"debt": ["No", "No", "yes", None], "town": list("aaab")}))
+    (warning,) = seen
+    assert "column 'debt' has 'No' in 2 of 4 rows" in str(warning.message)
+    assert "column 'town' has 'b' in 1 of 4 rows" in str(warning.message)
+
+
+@pytest.mark.parametrize(
+    ("levels", "batch"),
+    [
+        (["0", "1", "2", "3+"], [0, 1, 2]),
+        (["0", "1", "2", "3+"], [0.0, 1.0, 2.0]),
+        (["0.50", "1.5", "2", "more"], [0.5, 1.5, 2]),
+        (["False", "True", "unknown"], [False, True]),
+        (pd.Categorical([7, 8, 9]), ["7", "8"]),
+    ],
+)
+def test_levels_match_when_a_batch_has_another_type(levels, batch):
+    tree = Tree().fit(pd.DataFrame({"c": levels}), range(len(levels)))
+    assert tree.predict(pd.DataFrame({"c": batch})).tolist() == list(range(len(batch)))
+
+
+@pytest.mark.parametrize("value", [1, "001"])
+def test_a_level_that_could_be_either_of_two_is_unseen(value):
+    tree = Tree().fit(pd.DataFrame({"c": ["01", "1"]}), [0, 1])
+    with pytest.warns(UnseenLevelWarning):
+        tree.predict(pd.DataFrame({"c": [value]}))
+
+
+@pytest.mark.parametrize("library", ["polars.DataFrame", "pyarrow.table"])
+def test_other_data_frames_keep_their_names(library, model, tmp_path):
+    columns = {"dose": [1.5, None] * 6, "code": [10, 20, 30] * 4, "town": ["a", None] * 6}
+    X, y = pkgutil.resolve_name(library)(columns), [0, 1, 0] * 4
+    assert model.set_params(categorical_features=["code"]).fit(X, y).predict(X).tolist() == y
+    assert model.feature_names_in_.tolist() == list(columns)
+    tree = Tree(categorical_features=["code"]).fit(X, y)
+    rse.export_json(tree, tmp_path / "tree.json")
+    loaded = rse.load_json(tmp_path / "tree.json")
+    assert conditions(loaded) == ["code == 20", "code != 20"]
+    assert loaded.predict(X).tolist() == loaded.predict(pd.DataFrame(columns)).tolist() == y
+
+
+def test_two_columns_of_one_name_are_refused(model):
+    X = pd.DataFrame([[0, 1], [1, 0]] * 4, columns=["a", "a"])
+    for work in (model.fit, lambda X, y: rse.sweep(X, y, {"r": [2]}, cv=2)):
+        with pytest.raises(ValueError, match="two columns named 'a'"):
+            work(X, [0, 1] * 4)
+
+
+def test_an_ordered_category_is_split_in_its_order(model):
+    order = ["none", "school", "college", "degree", "doctorate"]
+    X = pd.DataFrame({"study": pd.Categorical(order * 8, order, ordered=True)})
+    y = X.study > "school"
+    assert model.set_params(max_depth=1).fit(X, y).columns_.categorical.all()
+    assert model.set_params(ordered_categories=True).fit(X, y).score(X.astype(str), y) == 1
+    tree = Tree(ordered_categories=True).fit(X, y)
+    assert conditions(tree) == ["study <= school", "study > school"]
+    with pytest.warns(UnseenLevelWarning, match="count as gaps"):
+        assert tree.predict(pd.DataFrame({"study": ["other", None]})).tolist() == [True, True]
+
+
+@pytest.mark.filterwarnings("ignore:levels unseen")
 def test_an_unseen_level_is_not_a_gap():
     tree = Tree().fit(pd.DataFrame({"c": ["a", "b", None]}), [0, 0, 1])
     assert tree.predict(pd.DataFrame({"c": ["z", None]})).tolist() == [0, 1]

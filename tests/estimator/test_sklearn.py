@@ -20,6 +20,7 @@ from rse.search.sweeps import make_folds
 TREE = rse.RSETreeClassifier(r=2.2, s=2.4, lam=0.2, mu=0.1)
 FOREST = rse.RSEForestClassifier(5, random_state=0)
 SEARCH = rse.RSESearchCV(cv=2, n_evaluations=3, random_state=0)
+pytestmark = pytest.mark.filterwarnings("ignore:levels unseen")
 each_model = pytest.mark.parametrize(
     "model", [TREE, FOREST, SEARCH], ids=["tree", "forest", "search"]
 )

@@ -1,7 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
+from sklearn import config_context
+from sklearn.metrics import accuracy_score, make_scorer
+from sklearn.model_selection import GridSearchCV, GroupKFold, StratifiedKFold, cross_val_score
 
 import rse
 from rse.search import auto, optimisers
@@ -37,6 +39,8 @@ def test_equals_grid_search(wine, scoring):
     grid = {"r": ours.cv_results_["param_r"]}
     peer = GridSearchCV(rse.RSETreeClassifier(), grid, cv=folds, scoring=scoring).fit(*wine)
     assert ours.cv_results_["mean_test_score"] == pytest.approx(peer.cv_results_["mean_test_score"])
+    assert set(ours.cv_results_) >= set(peer.cv_results_)
+    assert ours.refit_time_ > 0
     assert ours.score(*wine) == pytest.approx(peer.score(*wine))
 
 
@@ -80,6 +84,66 @@ def test_the_number_of_jobs_changes_nothing(table, method):
     results = (pd.DataFrame(s.cv_results_).drop(columns="mean_fit_time") for s in (one, two))
     pd.testing.assert_frame_equal(*results)
     assert one.best_params_ == two.best_params_
+
+
+def test_no_setting_is_scored_twice(wine, monkeypatch):
+    scored, sweep = [], Sweeper.__call__
+
+    def spy(self, table):
+        scored.extend(zip(table["r"], table["s"], table["lam"], strict=True))
+        return sweep(self, table)
+
+    monkeypatch.setattr(Sweeper, "__call__", spy)
+    search = rse.RSESearchCV(cv=2, n_evaluations=400, max_depth=2, random_state=0).fit(*wine)
+    assert len(set(scored)) == len(scored) < len(search.cv_results_["params"]) == 400
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"grid": {"r": []}}, "no values"),
+        ({"bounds": {"r": (2, 1)}}, r"\(low, high\)"),
+        ({"grid": {"r": [1]}, "bounds": {"r": (1, 2)}}, "both"),
+        ({"grid": {"depth": [1]}}, "depth"),
+    ],
+)
+def test_a_bad_method_is_refused(wine, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        rse.RSESearchCV(rse.Method("mine", **options)).fit(*wine)
+
+
+@pytest.fixture
+def weighted(wine):
+    """The best score of a weighted search, by a scorer; and that without test weights."""
+    X, y = wine
+    weight, folds = 1 + np.arange(178) % 5, list(StratifiedKFold(3).split(X, y))
+    tree = rse.RSETreeClassifier(max_depth=1)
+    plain = [tree.fit(X.iloc[a], y[a], weight[a]).score(X.iloc[b], y[b]) for a, b in folds]
+
+    def score(scorer):
+        search = rse.RSESearchCV("gn", cv=folds, scoring=scorer, max_depth=1)
+        return search.fit(X, y, weight).best_score_
+
+    assert score(make_scorer(accuracy_score)) != pytest.approx(np.mean(plain))
+    return score, pytest.approx(np.mean(plain))
+
+
+@pytest.mark.parametrize(
+    "scorer", [lambda tree, X, y: tree.score(X, y), make_scorer(lambda a, b: np.mean(a == b))]
+)
+def test_a_scorer_without_weights_warns(weighted, scorer):
+    score, plain = weighted
+    with pytest.warns(UserWarning, match="does not support sample_weight"):
+        assert score(scorer) == plain
+
+
+def test_metadata_routing(weighted, wine):
+    score, plain = weighted
+    with config_context(enable_metadata_routing=True):
+        assert score(make_scorer(accuracy_score).set_score_request(sample_weight=False)) == plain
+        search, groups = rse.RSESearchCV("gn", cv=GroupKFold(2)), {"groups": np.arange(178) % 6}
+        outer = cross_val_score(search, *wine, cv=GroupKFold(2), params=groups, error_score="raise")
+        assert outer.min() > 0.7
 
 
 def test_groups_stay_in_one_fold():

@@ -8,6 +8,8 @@ import rse
 from rse.search.scoring import SCORES
 from rse.search.sweeps import Sweeper, make_folds
 
+pytestmark = pytest.mark.filterwarnings("ignore:levels unseen", "ignore:Precision is ill-defined")
+
 SETTINGS = [
     {"r": 2.0, "s": 1.0, "lam": 0.0, "mu": 0.0, "max_depth": None, "min_samples_leaf": 1},
     {"r": 10.0, "s": 10.0, "lam": 0.0, "mu": 0.4, "max_depth": 3, "min_samples_leaf": 2},
@@ -47,13 +49,59 @@ def test_equal_to_single_fits(table, weights, class_weight):
     np.testing.assert_allclose(found, expected)
 
 
-@pytest.mark.parametrize("scoring", [*SCORES, "neg_log_loss"])
+@pytest.mark.parametrize("scoring", [*SCORES, "neg_log_loss", "neg_brier_score", "roc_auc_ovr"])
 def test_scorings_are_scikit_learns(table, scoring):
     X, y = table(2, 60)
     weight, folds = np.random.default_rng(0).random(60), make_folds(2, X, y)
     found = rse.sweep(X, y, SETTINGS[:3], cv=folds, scoring=scoring, sample_weight=weight)
     expected = one_at_a_time(X, y, folds, get_scorer(scoring), weight, SETTINGS[:3])
     np.testing.assert_allclose(found, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(("labels", "weighted"), [([0, 1], False), ([1, 2], True)])
+@pytest.mark.parametrize(
+    "scoring",
+    [
+        "roc_auc",
+        "average_precision",
+        "neg_log_loss",
+        "neg_brier_score",
+        "recall",
+        "precision",
+        "f1",
+    ],
+)
+def test_scores_of_two_classes_need_no_fitted_trees(table, monkeypatch, scoring, labels, weighted):
+    X, y = table(2, 90, 2, gaps=True)
+    y, folds = np.array(labels)[y], make_folds(2, X, y)
+    weight = np.random.default_rng(0).integers(1, 4, 90) if weighted else None
+    settings = [SETTINGS[0], *SETTINGS]
+    expected = one_at_a_time(X, y, folds, get_scorer(scoring), weight, settings)
+    monkeypatch.delattr(Sweeper, "_one_by_one")
+    found = rse.sweep(X, y, settings, cv=folds, scoring=scoring, sample_weight=weight)
+    np.testing.assert_allclose(found, expected, atol=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+def test_log_loss_with_a_class_rarer_than_the_folds():
+    y = np.repeat([0, 1, 2], [10, 10, 1])
+    found = rse.sweep(y[:, None], y, {"r": [2]}, cv=5, scoring="neg_log_loss")[0]
+    # The fold that tests the lone row has never seen its class.
+    assert sorted(found) == pytest.approx([np.log(np.finfo(float).eps) / 5, 0, 0, 0, 0])
+
+
+@pytest.mark.filterwarnings("ignore:F-score is ill-defined")
+def test_a_class_whose_test_rows_weigh_nothing_counts_in_a_macro_average():
+    y, fold = np.tile([0, 1, 2], 2), ([0, 1, 2], [3, 4, 5])
+    options = {"cv": [fold], "scoring": "f1_macro", "sample_weight": [1, 1, 1, 1, 1, 0]}
+    assert rse.sweep(y[:, None], y, {"r": [2]}, **options).item() == pytest.approx(2 / 3)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_grouped_folds_are_stratified(seed):
+    groups = np.repeat(np.arange(30), 4)
+    y = groups < 6
+    assert all(y[test].any() for _, test in make_folds(5, y[:, None], y, groups, seed))
 
 
 def test_repeated_rows_and_a_fold_that_lacks_a_class_and_a_level(table):

@@ -1,0 +1,58 @@
+"""Our speed as a multiple of another checkout's, such as a release's, in the same run.
+
+python tests/benchmarks/against.py OTHER_CHECKOUT [genetic reproduce]
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from time import perf_counter
+
+import numpy as np
+from scipy.stats import gmean
+
+import rse
+
+SEARCH = """
+import sys, time, warnings, zlib, rse
+warnings.simplefilter("ignore")
+X, y = rse.load_dataset(sys.argv[1])
+search = rse.RSESearchCV("gn", max_depth=15, min_samples_leaf=3, random_state=0).fit(X, y)
+start = time.perf_counter()
+scores = search.set_params(method="rseim").fit(X, y).cv_results_["mean_test_score"]
+print(time.perf_counter() - start, zlib.crc32(scores))
+"""
+
+
+def python(checkout, *arguments, **environment):
+    environment = os.environ | {"PYTHONPATH": str(checkout)} | environment
+    command = [sys.executable, *arguments]
+    return subprocess.run(command, cwd=checkout, env=environment, check=True, capture_output=True)
+
+
+def genetic(checkouts):
+    names = rse.dataset_names("paper")
+    found = [[python(c, "-c", SEARCH, name).stdout.split() for c in checkouts] for name in names]
+    (theirs, ours), checksums = np.array(found, dtype=float).T
+    assert (checksums[0] == checksums[1]).all(), "the scores differ"
+    each = ", ".join(f"{name} {x:.1f}" for name, x in zip(names, theirs / ours, strict=True))
+    total, mean = theirs.sum() / ours.sum(), gmean(theirs / ours)
+    print(f"the genetic search: {total:.2f}x in all, {mean:.2f}x by geometric mean ({each})")
+
+
+def reproduce(checkouts):
+    times = []
+    for checkout in checkouts:
+        with tempfile.TemporaryDirectory() as folder:
+            caches = {"NUMBA_CACHE_DIR": f"{folder}/numba", "RSE_CACHE_DIR": f"{folder}/cache"}
+            start = perf_counter()
+            python(checkout, "-m", "rse", "reproduce", "--out", f"{folder}/results", **caches)
+            times.append(perf_counter() - start)
+    print(f"rse reproduce, cold: {times[0] / times[1]:.2f}x ({times[0]:.0f} s, {times[1]:.0f} s)")
+
+
+if __name__ == "__main__":
+    for part in sys.argv[2:] or ["genetic", "reproduce"]:
+        globals()[part]([Path(sys.argv[1]).resolve(), Path(__file__).resolve().parents[2]])
