@@ -56,7 +56,7 @@ def own_parameters(function: Callable | str | None, n_data: int) -> dict[str, ob
     return {p.name: p.default for p in listed[n_data:] if p.kind in named}
 
 
-def name_of(function: Callable) -> str:
+def name_of(function: object) -> str:
     return getattr(getattr(function, "func", function), "__name__", repr(function))
 
 

@@ -171,7 +171,7 @@ class RSETreeClassifier(BaseTree):
         A forest passes a `grower` that has sorted these rows, some of which may weigh nothing.
         """
         self._describe(sample.columns, sample.classes)
-        measure, limits = self.measure(), self._limits(np.count_nonzero(sample.weight))
+        measure, limits = self.measure(), self._limits(int((sample.weight > 0).sum()))
         if self.criterion != "gain_ratio" and compiled.supports(measure):
             options = compiled.Options(self.min_weight_fraction_leaf, self._n_drawn(), self._seed())
             nodes = (grower or compiled.Grower(sample, once=True)).grow(

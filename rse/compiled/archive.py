@@ -14,7 +14,7 @@ MIX = uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio
 
 
 @inlined
-def scramble(number: int) -> int:
+def scramble(number: int) -> uint64:
     key = (uint64(number) + uint64(1)) * MIX
     key = (key ^ (key >> uint64(32))) * MIX
     key = (key ^ (key >> uint64(29))) * MIX
@@ -22,16 +22,16 @@ def scramble(number: int) -> int:
 
 
 @inlined
-def key_of(task: Task, feature: int, state: State) -> int:
+def key_of(task: Task, feature: int, state: State) -> uint64:
     """Covers all that a column's candidates depend on. A node's columns get adjacent keys."""
     how = (state.min_leaf * 2 + state.variance) * 2**31 + state.max_leaf * state.skip_runs
     return task.key + scramble(-how) + uint64(feature)
 
 
 @inlined
-def recall(key: int, archive: Archive, pool: Pool, room: int, state: State) -> bool:
+def recall(key: uint64, archive: Archive, pool: Pool, room: int, state: State) -> bool:
     """Add a column's candidates to the pool, if they were kept and it has `room` for them."""
-    kept, to = archive.index[key & uint64(len(archive.index) - 1)], state.n_candidates
+    kept, to = archive.table[key & uint64(len(archive.table) - 1)], state.n_candidates
     start, n = kept.start, kept.n
     if kept.key != key or to + n > room:
         return False
@@ -48,16 +48,16 @@ def recall(key: int, archive: Archive, pool: Pool, room: int, state: State) -> b
 
 
 @inlined
-def keep(key: int, archive: Archive, pool: Pool, first: int, state: State) -> None:
+def keep(key: uint64, archive: Archive, pool: Pool, first: int, state: State) -> None:
     """Keep the pool's candidates from `first` on. A full archive starts afresh."""
     start, n = archive.used[0], state.n_candidates - first
     if n > len(archive.rows):
         return
     if start + n > len(archive.rows):
         start = 0
-        for kept in archive.index:
+        for kept in archive.table:
             kept.key = 0
-    kept = archive.index[key & uint64(len(archive.index) - 1)]
+    kept = archive.table[key & uint64(len(archive.table) - 1)]
     kept.key, kept.start, kept.n, archive.used[0] = key, start, n, start + n
     for i in range(n):
         c, new = uint64(first + i), uint64(start + i)

@@ -21,7 +21,7 @@ def entries_of(data: Data, task: Task, feature: int) -> np.ndarray:
 @inlined
 def weight_of(entry: Entry, weight: np.ndarray, weighted: bool) -> float:
     """Weighted rows are never merged, so there an entry's id is its row."""
-    return entry.count * weight[entry.id] if weighted else np.float64(entry.count)
+    return entry.count * weight[entry.id] if weighted else np.float64(np.int32(entry.count))
 
 
 @inlined
@@ -124,7 +124,7 @@ def add_thresholds(
         run += w if entry.label == after.label else np.inf
         if entry.value == after.value or n_left < least:
             continue
-        inside = run + after.count <= MAX_RUN + 1 and n_left + after.count <= n_rows - edge
+        inside = run <= MAX_RUN and after.count == 1 and n_left < n_rows - edge
         if inside and after.value != entries[uint64(i + 2)].value:
             skipped = True
             continue

@@ -107,7 +107,7 @@ def add_column(
 @inlined
 def thin(pool: Pool, state: State) -> None:
     """Drop the candidates that no setting can choose any more."""
-    kept = np.int64(0)
+    kept = int(np.int64(0))
     for c in range(state.n_candidates):
         if pool.keep[c]:
             candidates.copy_candidate(pool, c, kept, state)
@@ -137,7 +137,7 @@ def choose(
     """
     state.n_candidates = state.n_slots = 0
     limit = len(pool.rows) // 2 - LANES  # gaps double the candidates
-    drawn = feature = np.int64(0)  # a plain 0 would compile the callees twice
+    drawn = feature = int(np.int64(0))  # a plain 0 would compile the callees twice
     more = np.bool_(False)
     while True:
         if not more:

@@ -20,8 +20,9 @@ from rse.compiled.records import Rules, Setting, State
 from rse.splits import TIE
 
 
-@intrinsic
-def _call(_: Any, address: Any, counts: Any, n: Any, params: Any) -> tuple[Any, Callable]:
+def _call_by_address(
+    _: Any, address: Any, counts: Any, n: Any, params: Any
+) -> tuple[Any, Callable]:
     """Call `double f(double *counts, intp n, double *params)`, with every pointer a number."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> ir.Value:
@@ -29,6 +30,9 @@ def _call(_: Any, address: Any, counts: Any, n: Any, params: Any) -> tuple[Any, 
         return builder.call(builder.inttoptr(values[0], kind.as_pointer()), values[1:])
 
     return types.float64(types.intp, types.uintp, types.intp, types.uintp), generate
+
+
+_call: Any = intrinsic(_call_by_address)
 
 
 @kernel

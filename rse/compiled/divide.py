@@ -5,7 +5,7 @@ from numpy import uint64
 
 from rse.compiled.archive import scramble
 from rse.compiled.candidates import entries_of, weight_of
-from rse.compiled.jit import inlined, kernel
+from rse.compiled.jit import inlined, kernel, pasted
 from rse.compiled.judge import may_split
 from rse.compiled.memory import Data, Output, Pool, Walk
 from rse.compiled.records import CONFUSION, NODES, Rules, State, Task
@@ -91,7 +91,7 @@ def divide_own(data: Data, task: Task, to: int, walk: Walk, rules: Rules) -> int
 
 
 @inlined
-def divide_tests(data: Data, task: Task, out: Output, rules: Rules) -> int:
+def divide_tests(data: Data, task: Task, out: Output, rules: Rules) -> np.int64:
     """Swap the test rows that go left to the front, and return where the others begin."""
     x, step, test = data.X[task.feature * rules.column_step :], rules.row_step, read(task)
     order, middle = out.order, uint64(task.test_start)
@@ -117,7 +117,7 @@ def divide_rows(
 
 
 @kernel
-def mark(rows: np.ndarray, entry_of: np.ndarray, moved: np.ndarray, change: int) -> int:
+def mark(rows: np.ndarray, entry_of: np.ndarray, moved: np.ndarray, change: np.int64) -> uint64:
     """Count these rows in each entry that stands for them, and return their key."""
     key = uint64(0)
     for row in rows:
@@ -132,37 +132,61 @@ def mark(rows: np.ndarray, entry_of: np.ndarray, moved: np.ndarray, change: int)
 def divide_column(
     source: np.ndarray,
     target: np.ndarray,
+    merged: bool,
     n_left: int,
     moves_left: bool,
     marks: np.ndarray,
     spare: np.ndarray,
-) -> tuple[int, int]:
-    """Share out each entry's rows: those marked go one way, and the rest the other."""
+) -> tuple[np.int64, np.int64]:
+    """Send the marked rows one way, and the rest the other. Returns each side's entries."""
     i, j = uint64(0), uint64(0)
-    for entry in source:
-        count, moved = entry.count, marks[entry.id]
-        left = moved if moves_left else count - moved
-        spare[j] = entry
-        target[i] = entry
-        target[i].count, spare[j].count = left, count - left
-        i, j = i + uint64(left > 0), j + uint64(left < count)
+    if merged:
+        for k in range(len(source)):
+            count, moved = source[k].count, marks[source[k].id]
+            left = moved if moves_left else count - moved
+            spare[j] = source[k]
+            target[i] = source[k]
+            target[i].count, spare[j].count = left, count - left
+            i, j = i + uint64(left > 0), j + uint64(left < count)
+    else:
+        for k in range(len(source)):
+            goes = uint64((marks[source[k].id] != 0) == moves_left)
+            spare[j] = source[k]
+            target[i] = source[k]
+            i, j = i + goes, j + uint64(1) - goes
+    tail = target[n_left:]
     for k in range(np.int64(j)):
-        target[uint64(n_left + k)] = spare[k]
+        tail[k] = spare[k]
     return np.int64(i), np.int64(j)
 
 
+@pasted
+def smaller_rows(
+    data: Data, task: Task, to: int, start: int, stop: int, walk: Walk, rules: Rules
+) -> np.ndarray:
+    """The rows of the child that will have this range."""
+    if data.entry_of.shape[1]:
+        x = data.X[task.feature * rules.column_step :]
+        divide_rows(data.rows, to, x, rules.row_step, task, walk.spare_rows)
+        return data.rows[start:stop]
+    # With no column merged, the entries name the rows, and `Data.rows` need not be kept up.
+    n = data.lengths[task.feature, start]
+    for i in range(n):
+        walk.spare_rows[i] = data.entries[task.feature, uint64(start + i)].id
+    return walk.spare_rows[:n]
+
+
 @inlined
-def divide_others(data: Data, task: Task, to: int, n_left: int, walk: Walk, rules: Rules) -> int:
+def divide_others(data: Data, task: Task, to: int, n_left: int, walk: Walk, rules: Rules) -> uint64:
     """Divide the other columns, and return the left child's key.
 
     Only the smaller child's rows are counted. The larger is what remains of the parent, so peeling
     off a few rows is cheap. These are whole numbers, so nothing cancels.
     """
     n, middle = task.stop - task.start, to + n_left
-    x = data.X[task.feature * rules.column_step :]
-    divide_rows(data.rows, to, x, rules.row_step, task, walk.spare_rows)
     moves_left = 2 * n_left <= n
-    smaller = data.rows[to:middle] if moves_left else data.rows[middle : to + n]
+    start, stop = (to, middle) if moves_left else (middle, to + n)
+    smaller = smaller_rows(data, task, to, start, stop, walk, rules)
     key = mark(smaller, data.entry_of, walk.moved, np.int64(1))
     for feature in range(len(data.columns)):
         if feature == task.feature:
@@ -171,8 +195,9 @@ def divide_others(data: Data, task: Task, to: int, n_left: int, walk: Walk, rule
         if source[0].value == source[-1].value:  # one entry is enough to show that
             target[0], target[n_left], lengths = source[0], source[0], (1, 1)
         else:
+            merged = data.columns[feature].merged >= 0
             lengths = divide_column(
-                source, target, n_left, moves_left, walk.moved, walk.spare_entries
+                source, target, merged, n_left, moves_left, walk.moved, walk.spare_entries
             )
         data.lengths[feature, to], data.lengths[feature, middle] = lengths
     mark(smaller, data.entry_of, walk.moved, np.int64(-1))

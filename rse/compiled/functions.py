@@ -72,7 +72,7 @@ def _constants(function: Callable) -> tuple:
 @lru_cache(256)
 def _compile(function: Callable, arguments: str, constants: tuple) -> CFunc | None:
     jitted = numba.njit(function, error_model="numpy", boundscheck=True)
-    scope = {"function": jitted, "carray": numba.carray, "nan": np.nan}
+    scope: dict = {"function": jitted, "carray": numba.carray, "nan": np.nan}
     exec(_CALLER.format(arguments=arguments), scope)
     try:
         with warnings.catch_warnings(action="ignore", category=numba.NumbaWarning):

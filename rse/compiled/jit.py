@@ -52,10 +52,10 @@ def _tuning() -> tuple[dict[str, Any], dict[str, Any]]:
     try:
         # Most loops here run a few times, or chase indices. Unrolling them and making vector
         # copies of them would slow them down, and more than double the time to compile.
-        scalar = {"pipeline_class": _pipeline("scalar", "optsize")}
+        scalar: dict[str, Any] = {"pipeline_class": _pipeline("scalar", "optsize")}
         vector = {"pipeline_class": _pipeline("vector", '"prefer-vector-width"="512"')}
         # Kernels never allocate, so they need no reference counts.
-        shared = {"_nrt": False, "no_cfunc_wrapper": True}
+        shared: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
         if numba.version_info.short > _TESTED:
             numba.njit("f8(f8)", **shared, **scalar)(lambda x: x)
     except Exception:
@@ -65,7 +65,7 @@ def _tuning() -> tuple[dict[str, Any], dict[str, Any]]:
 
 _TESTED = (0, 68)
 _SCALAR, _VECTOR = ({"nogil": True, "error_model": "numpy", **options} for options in _tuning())
-_INNER = {"no_cpython_wrapper": True} if "_nrt" in _SCALAR else {}
+_INNER: dict[str, Any] = {"no_cpython_wrapper": True} if "_nrt" in _SCALAR else {}
 
 kernel = numba.njit(**_SCALAR, **_INNER, forceinline=False)
 #: For a large function with one caller, which would otherwise be optimised twice.
@@ -76,8 +76,12 @@ _LOOSE = {**_VECTOR, **_INNER, "fastmath": {"contract", "nnan", "ninf", "nsz"}}
 vector = numba.njit(**_LOOSE, forceinline=False)
 loose = numba.njit(**_LOOSE, forceinline=True)
 
+_PYTHON_ONLY = ("door", "functions", "workspace")
+_FILES = sorted(
+    path for path in Path(__file__).parent.glob("*.py") if path.stem not in _PYTHON_ONLY
+)
 _SOURCE = hashlib.sha256(
-    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    b"".join(path.read_bytes() for path in _FILES)
     + repr((splits.TIE, criterion.SATURATED, nodes.RECORD)).encode()
 ).hexdigest()[:16]
 

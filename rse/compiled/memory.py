@@ -123,7 +123,7 @@ class Levels(NamedTuple):
 class Archive(NamedTuple):
     """Candidates that were counted before, laid out as in `Pool`. The counts are whole."""
 
-    index: np.ndarray
+    table: np.ndarray  # a hash table, in which a new key replaces an old
     used: np.ndarray
     splits: np.ndarray
     rows: np.ndarray
@@ -134,7 +134,7 @@ class Archive(NamedTuple):
     def of(cls, n_bytes: int, n_classes: int) -> "Archive":
         size = n_bytes // (32 + 8 * n_classes)
         return cls(
-            index=records(1 << (size // 8).bit_length(), Kept),
+            table=records(1 << (size // 8).bit_length(), Kept),
             used=np.zeros(1, int),
             splits=records(size, Candidate),
             rows=np.empty(size, np.float32),

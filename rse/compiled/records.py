@@ -63,7 +63,7 @@ class Task(Test):
 
     divide: bool
     in_place: bool  # no other task still needs this node's entries
-    key: Annotated[int, "u8"]  # stands for its rows; see `archive`
+    key: np.uint64  # stands for its rows; see `archive`
     depth: int
     parent: int  # among the nodes recorded
     start: int  # its range in `Data.rows`, and in each column of `Data.entries`
@@ -87,7 +87,7 @@ class Candidate:
 class Kept:
     """Where `Archive` holds the candidates of one column of one node."""
 
-    key: Annotated[int, "u8"]
+    key: np.uint64
     start: Annotated[int, "i4"]
     n: Annotated[int, "i4"]
 

@@ -46,7 +46,7 @@ def fill_column(
 
 
 @inlined
-def take(source: np.ndarray, copies: np.ndarray, target: np.ndarray) -> int:
+def take(source: np.ndarray, copies: np.ndarray, target: np.ndarray) -> np.int64:
     """An entry for each row that has copies."""
     n = uint64(0)
     for i in range(len(source)):

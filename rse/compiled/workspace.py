@@ -1,10 +1,10 @@
 """Tables and working memory for some settings, which several folds use in turn."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -112,11 +112,13 @@ class Workspace:
         self.settings = settings = records(len(table["r"]), Setting, **{n: table[n] for n in names})
         weights = np.concatenate([fold.weight[fold.copies > 0] for fold in self.folds])
         self.weighted, self.scale = (weights != 1).any(), 1.0
-        self.powers, self.params, self.function = np.empty((1, 0)), np.empty((0, 0)), None
+        self.powers: np.ndarray = np.empty((1, 0))
+        self.params: np.ndarray = np.empty((0, 0))
+        self.function = None
         if entropy := self.measure.entropy:
             own = [table[name] for name in getattr(entropy, "keywords", ())]
-            own = np.column_stack([*own, np.zeros(len(settings))])
-            self.params, settings["entropy"] = np.unique(own, axis=0, return_inverse=True)
+            rows = np.column_stack([*own, np.zeros(len(settings))])  # there may be no parameter
+            self.params, settings["entropy"] = np.unique(rows, axis=0, return_inverse=True)
             self.function = compile_entropy(entropy)
             return
 
@@ -231,11 +233,12 @@ class Workspace:
 
     def _explain(self, failure: np.ndarray) -> None:
         """Call the user's entropy in Python where it failed, for the error that it gives there."""
-        entropy, counts = partial(self.measure.entropy), failure[2 : 2 + int(failure[0])]
-        i = np.argmax(self.settings["entropy"] == failure[1])
-        entropy = partial(
-            entropy, **{name: self.table[name][i].item() for name in entropy.keywords}
+        counts, i = (
+            failure[2 : 2 + int(failure[0])],
+            np.argmax(self.settings["entropy"] == failure[1]),
         )
+        own = {n: self.table[n][i].item() for n in getattr(self.measure.entropy, "keywords", ())}
+        entropy = partial(cast(Callable, self.measure.entropy), **own)
         replace(self.measure, entropy=entropy).impurity(counts[None])
         raise ValueError(
             f"the criterion {name_of(entropy)} must return one finite number, but once compiled "

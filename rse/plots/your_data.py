@@ -13,9 +13,7 @@ def intervals(scores: pd.DataFrame, ax: Axes) -> None:
     for i, (method, row) in enumerate(scores.iterrows()):
         colour = COLOURS[str(method)]
         ax.plot([row["low"], row["high"]], [i, i], color=colour)
-        ax.plot(
-            row["accuracy"], i, color=colour, marker=MARKERS[str(method)], markersize=7
-        )
+        ax.plot(row["accuracy"], i, color=colour, marker=MARKERS[str(method)], markersize=7)
     ax.axvline(scores.loc["majority", "accuracy"], color=GREY, linestyle="--", linewidth=1)
     ax.set_yticks(range(len(scores)), scores.index)
     ax.set(xlabel="held-out accuracy, with its 95% interval", ylim=(len(scores) - 0.5, -0.5))

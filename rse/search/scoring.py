@@ -104,7 +104,7 @@ def _brier(reached: np.ndarray, p: np.ndarray, y: np.ndarray, weight: np.ndarray
 
 
 def _ranked(
-    reached: np.ndarray, p: np.ndarray, y: np.ndarray, weight: np.ndarray, k: int
+    k: int, reached: np.ndarray, p: np.ndarray, y: np.ndarray, weight: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The weight of class k, and of the others, at each of a setting's shares, from the highest."""
     _, rank = np.unique(-p[:, k], return_inverse=True)
@@ -118,14 +118,14 @@ def _ranked(
     return found[..., 0], found[..., 1]
 
 
-def _roc_auc(*data: np.ndarray, k: int) -> np.ndarray:
-    hits, misses = _ranked(*data, k=k)
+def _roc_auc(k: int, *data: np.ndarray) -> np.ndarray:
+    hits, misses = _ranked(k, *data)
     pairs = hits.sum(axis=1) * misses.sum(axis=1)
     return ((hits.cumsum(axis=1) - hits / 2) * misses).sum(axis=1) / np.where(pairs, pairs, np.nan)
 
 
-def _average_precision(*data: np.ndarray, k: int) -> np.ndarray:
-    hits, misses = _ranked(*data, k=k)
+def _average_precision(k: int, *data: np.ndarray) -> np.ndarray:
+    hits, misses = _ranked(k, *data)
     precision = _ratio(hits.cumsum(axis=1), (hits + misses).cumsum(axis=1))
     return _ratio((hits * precision).sum(axis=1), hits.sum(axis=1))
 
@@ -149,10 +149,10 @@ def fast_score(scoring: object, classes: np.ndarray, weightless: bool) -> Callab
         "neg_brier_score": OfProbabilities(_brier),
     }
     if len(classes) == 2:
-        known["roc_auc"] = OfProbabilities(partial(_roc_auc, k=1))
+        known["roc_auc"] = OfProbabilities(partial(_roc_auc, 1))
     if len(classes) == 2 and 1 in classes.tolist():  # the label that these take as positive
         k = classes.tolist().index(1)
-        known["average_precision"] = OfProbabilities(partial(_average_precision, k=k))
+        known["average_precision"] = OfProbabilities(partial(_average_precision, k))
         known |= {name: partial(_of_class, k=k, beta=beta) for name, beta in _BLENDS.items()}
     return known.get(scoring)
 
@@ -168,8 +168,10 @@ def as_scorer(scoring: str | Callable | None, classes: np.ndarray) -> Callable:
 
 def takes_weights(scorer: Callable) -> bool:
     """Whether to weigh a scorer's rows, as GridSearchCV decides it."""
-    routed = get_config()["enable_metadata_routing"] and hasattr(scorer, "get_metadata_routing")
-    if routed and scorer.get_metadata_routing().score.requests.get("sample_weight") is False:
+    routing = get_config()["enable_metadata_routing"] and getattr(
+        scorer, "get_metadata_routing", None
+    )
+    if routing and routing().score.requests.get("sample_weight") is False:
         return False
     parameters = inspect.signature(getattr(scorer, "_score_func", scorer)).parameters.values()
     if any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters):

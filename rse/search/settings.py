@@ -26,8 +26,11 @@ def grid(**axes: Iterable) -> pd.DataFrame:
 
 def columns_of(params: Params) -> Settings:
     # An optimiser's small tables would spend longer in pandas than in the grower.
-    arrays = isinstance(params, dict) and all(type(c) is np.ndarray for c in params.values())
-    if arrays and len({column.shape for column in params.values()}) == 1:
+    if (
+        isinstance(params, dict)
+        and all(type(column) is np.ndarray for column in params.values())
+        and len({column.shape for column in params.values()}) == 1
+    ):
         return params
     params = pd.DataFrame(params)
     columns = {
