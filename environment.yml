@@ -49,4 +49,5 @@ dependencies:
       - pyarrow==27.0.0
       - pygments==2.21.1
       - python-calamine==0.11.0
+      - threadpoolctl==3.8.0
       - -e .

@@ -1,6 +1,7 @@
 """Turn a user's table, labels and weights into the arrays that the growers read."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal, InvalidOperation
@@ -59,26 +60,25 @@ class Columns:
         ordered_categories: bool = False,
     ) -> "Columns":
         """Describe a table that has passed through `as_table`."""
-        order: list[list | None] = [None] * X.shape[1]
         if isinstance(X, pd.DataFrame):
             names = [str(name) for name in X.columns]
-            mask = _named(categorical_features, names)
-            for j, (_, column) in enumerate(X.items()):
-                if not _holds_levels(column) or mask[j]:
-                    continue
-                if ordered_categories and getattr(column.dtype, "ordered", False):
-                    order[j] = column.cat.categories.tolist()
-                mask[j] = order[j] is None
         else:
             names = [f"x{j}" for j in range(X.shape[1])]
-            mask = _named(categorical_features, names) | (X.dtype == bool)
-        levels = [_levels(_column(X, j)) if m else None for j, m in enumerate(mask)]
-        return cls(names, levels, np.asarray(pd.isna(X).any(axis=0)).tolist(), order)
+        named, plain = _named(categorical_features, names), _plain(X)
+        levels: list[list | None] = [None] * len(names)
+        order = levels.copy()
+        for j in np.flatnonzero(named | ~plain):
+            column = _column(X, j)
+            if _holds_levels(column) or named[j]:
+                if ordered_categories and getattr(column.dtype, "ordered", False) and not named[j]:
+                    order[j] = column.cat.categories.tolist()
+                else:
+                    levels[j] = _levels(column)
+        return cls(names, levels, np.asarray(pd.isna(X)).any(axis=0).tolist(), order)
 
     def encode(self, X: Table) -> np.ndarray:
         """Return X as floats. A table that already is one is not copied."""
-        numeric = isinstance(X, np.ndarray) or all(dtype == np.float64 for dtype in X.dtypes)
-        if numeric and not self.categorical.any() and not any(self.order):
+        if _plain(X).all() and not self.categorical.any() and not any(self.order):
             values = np.asarray(X, dtype=np.float64)
         else:
             values = self._encode_each(X)
@@ -157,8 +157,8 @@ def as_table(X: Any) -> Table:
     if isinstance(X, pd.DataFrame):
         if 0 in X.shape:
             raise ValueError(f"X has {X.shape[0]} rows and {X.shape[1]} columns; it needs both")
-        if (names := X.columns.map(str)).has_duplicates:
-            raise ValueError(f"X has two columns named {names[names.duplicated()][0]!r}")
+        if twice := [name for name, n in Counter(map(str, X.columns)).items() if n > 1]:
+            raise ValueError(f"X has two columns named {twice[0]!r}")
         return X
     if isinstance(X, np.ma.MaskedArray) and X.ndim == 2:
         return as_table(pd.DataFrame(X).to_numpy())  # masked values become gaps
@@ -219,6 +219,12 @@ def _to_pandas(column: nw.Series) -> ArrayLike:
     if isinstance(column.dtype, nw.Enum):
         return pd.Categorical(column.to_list(), column.dtype.categories, ordered=True)
     return pd.Series(column.to_list(), dtype="category" if column.dtype == nw.Categorical else None)
+
+
+def _plain(X: Table) -> np.ndarray:
+    """Which columns are NumPy's own numbers. They need no closer look, which is slow."""
+    kinds = X.dtypes.tolist() if isinstance(X, pd.DataFrame) else [X.dtype] * X.shape[1]
+    return np.array([isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in kinds])
 
 
 def _column(X: Table, j: int) -> pd.Series:

@@ -4,6 +4,7 @@ import datetime
 import pickle
 import pkgutil
 import sys
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -61,13 +62,13 @@ def test_codes_match_by_value_in_any_dtype():
         assert tree.predict(np.array([[20.0], [np.nan], [1], [25]])).tolist() == [1, 0, 0, 0]
 
 
-@pytest.mark.filterwarnings("ignore:levels unseen")
 @pytest.mark.parametrize("unseen", ["z", "", None, np.nan, 0, 1])
 def test_an_unseen_level_takes_the_other_branch(model, unseen):
     model.fit(pd.DataFrame({"c": list("abc") * 8}), ["no", "yes", "no"] * 8)
     new = pd.DataFrame({"c": [unseen]})
-    assert model.predict(new) == "no"
-    assert model.predict_proba(new).sum() == pytest.approx(1)
+    with nullcontext() if pd.isna(unseen) else pytest.warns(UnseenLevelWarning):
+        assert model.predict(new) == "no"
+        assert model.predict_proba(new).sum() == pytest.approx(1)
 
 
 def test_unseen_levels_give_one_warning(model):
@@ -134,10 +135,10 @@ def test_an_ordered_category_is_split_in_its_order(model):
         assert tree.predict(pd.DataFrame({"study": ["other", None]})).tolist() == [True, True]
 
 
-@pytest.mark.filterwarnings("ignore:levels unseen")
 def test_an_unseen_level_is_not_a_gap():
     tree = Tree().fit(pd.DataFrame({"c": ["a", "b", None]}), [0, 0, 1])
-    assert tree.predict(pd.DataFrame({"c": ["z", None]})).tolist() == [0, 1]
+    with pytest.warns(UnseenLevelWarning):
+        assert tree.predict(pd.DataFrame({"c": ["z", None]})).tolist() == [0, 1]
 
 
 def test_one_row_with_its_own_categories(table, model):
@@ -353,6 +354,7 @@ def test_threads_change_nothing(table):
     np.testing.assert_array_equal(one.vim_, two.vim_)
     search = rse.RSESearchCV(cv=3, n_evaluations=64, random_state=0)
     one, two = (clone(search).set_params(n_jobs=n).fit(X, y) for n in (1, 2))
+    del one.cv_results_["mean_fit_time"], two.cv_results_["mean_fit_time"]
     np.testing.assert_equal(one.cv_results_, two.cv_results_)
 
 
