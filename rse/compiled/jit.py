@@ -28,8 +28,6 @@ def _pipeline(name: str, *attributes: str) -> type:
             set.update(self.function.attributes, attributes)
             if "alwaysinline" not in self.function.attributes:
                 self.function.attributes.add("noinline")
-            # The passes over the whole module, which follow, do the same work again.
-            self.library._optimize_functions = lambda module: None
 
     @register_pass(mutates_CFG=True, analysis_only=False)
     class Lowering(typed_passes.NativeLowering):
@@ -51,10 +49,11 @@ def _tuning() -> tuple[dict[str, Any], dict[str, Any]]:
     """Options for scalar and for vector code that rest on numba's internals, where they work."""
     try:
         # Most loops here run a few times, or chase indices. Unrolling them and making vector
-        # copies of them would slow them down, and more than double the time to compile.
+        # copies of them would gain nothing, and add a quarter to the time to compile.
         scalar: dict[str, Any] = {"pipeline_class": _pipeline("scalar", "optsize")}
         vector = {"pipeline_class": _pipeline("vector", '"prefer-vector-width"="512"')}
-        # Kernels never allocate, so they need no reference counts.
+        # Kernels never allocate, so they need no reference counts, which would take longer
+        # than all the arithmetic.
         shared: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
         if numba.version_info.short > _TESTED:
             numba.njit("f8(f8)", **shared, **scalar)(lambda x: x)
