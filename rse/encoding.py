@@ -67,14 +67,15 @@ class Columns:
         named, plain = _named(categorical_features, names), _plain(X)
         levels: list[list | None] = [None] * len(names)
         order = levels.copy()
-        for j in np.flatnonzero(named | ~plain):
+        for j in np.flatnonzero(named | ~plain).tolist():
             column = _column(X, j)
             if _holds_levels(column) or named[j]:
                 if ordered_categories and getattr(column.dtype, "ordered", False) and not named[j]:
                     order[j] = column.cat.categories.tolist()
                 else:
                     levels[j] = _levels(column)
-        return cls(names, levels, np.asarray(pd.isna(X)).any(axis=0).tolist(), order)
+        gaps = np.array(np.asarray(pd.isna(X)).any(axis=0))
+        return cls(names, levels, gaps.tolist(), order)
 
     def encode(self, X: Table) -> np.ndarray:
         """Return X as floats. A table that already is one is not copied."""

@@ -118,7 +118,7 @@ class _Auto(Method):
         return auto.n_repeats(n_rows, n_folds)
 
 
-_SIZE_GRID = {
+_SIZE_GRID: dict[str, list] = {
     "max_depth": [1, 2, 3, 4, 5, 6, 8, 10, 15, None],
     "min_samples_leaf": [20, 10, 5, 3, 1],
 }
