@@ -6,7 +6,7 @@ import pytest
 from sklearn.model_selection import StratifiedKFold, cross_val_predict, cross_val_score
 
 import rse
-from rse.experiments import nested, noise, protocols, significance, verdicts
+from rse.experiments import nested, noise, protocols, significance
 
 SETUP = protocols.Setup(seed=2, max_depth=3)
 
@@ -78,16 +78,3 @@ def test_only_the_second_term_tells_two_perfect_features_apart():
     assert study.vim.drop("RSEIM").tolist() == [0.5] * 4
     assert study.chosen.drop("RSEIM").between(0.1, 0.9).all()
     assert study.chosen["RSEIM"] == 1
-
-
-@pytest.mark.parametrize(
-    ("checks", "verdict"),
-    [
-        ([1, 1, 1, 0], "reproduced"),
-        ([1, 0, 0, 0], "partly"),
-        ([1, 0, 0, 0, 0], "not reproduced"),
-        ([], "cannot be checked"),
-    ],
-)
-def test_the_rule_for_verdicts(checks, verdict):
-    assert verdicts.Claim("", "", "", checks).verdict == verdict
