@@ -6,7 +6,12 @@ import tempfile
 import pytest
 
 #: The notebooks that are too long for CI, and the parameters with which it runs them.
-REDUCED = {}
+REDUCED = {
+    "12": "n_readings=2 budget=50",
+    "19": "n_readings=2 budget=50",
+    "20": "datasets=wine,scale,survival side_datasets=wine,scale samples=10 n_criteria=5",
+    "21": "unseen=Mammographic,Wisconsin caps=4,8 outer_folds=2 inner_folds=2 evaluations=10",
+}
 
 
 def pytest_configure(config):
@@ -27,3 +32,5 @@ def pytest_collection_modifyitems(items):
             item.add_marker("whole" if item.path.name[:2] in REDUCED else "beyond")
         if notebook or item.get_closest_marker("beyond") or item.get_closest_marker("browser"):
             item.add_marker("slow")
+    # These reuse the results of the other notebooks.
+    items.sort(key=lambda item: item.path.name == "test_long_notebooks.py")

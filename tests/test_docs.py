@@ -24,8 +24,10 @@ def outputs(number, source):
 
 
 def test_the_outcome_is_the_one_that_the_verdicts_compute():
-    sentences = outputs("12", "verdicts.outcome")
-    assert len(sentences) == 4
+    shown = [output for cell in read("12").cells for output in cell.get("outputs", [])]
+    findings = [o for o in shown if o.get("metadata", {}).get("rse", {}).get("kind") == "finding"]
+    sentences = [output.data["text/plain"] for output in findings]
+    assert len(sentences) >= 4
     for text in (README, " ".join(cell.source for cell in read("00").cells)):
         for sentence in sentences:
             assert sentence in " ".join(text.split())

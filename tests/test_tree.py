@@ -142,6 +142,7 @@ def test_an_unforeseen_gap_follows_the_heavier_child(y, expected):
     assert Tree().fit(np.arange(len(y))[:, None], y).predict([[np.nan]]) == expected
 
 
+@pytest.mark.slow
 def test_a_users_entropy(table, same_tree):
     def gini(counts):
         return 1 - ((counts / counts.sum()) ** 2).sum()
@@ -190,6 +191,7 @@ def test_a_failed_refit_keeps_the_last_model(model):
         ({"ccp_alpha": -1}, "ccp_alpha"),
     ],
 )
+@pytest.mark.slow
 def test_refusals(setting, cause):
     with pytest.raises(ValueError, match=cause):
         Tree(**setting).fit([[0], [1]], [0, 1])

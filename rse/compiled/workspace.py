@@ -118,7 +118,8 @@ class Workspace:
         if entropy := self.measure.entropy:
             own = [table[name] for name in getattr(entropy, "keywords", ())]
             rows = np.column_stack([*own, np.zeros(len(settings))])  # there may be no parameter
-            self.params, settings["entropy"] = np.unique(rows, axis=0, return_inverse=True)
+            self.params, which = np.unique(rows, axis=0, return_inverse=True)
+            settings["entropy"] = which.ravel()  # NumPy 2.0.0 gives a column
             self.function = compile_entropy(entropy)
             return
 

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import seaborn as sns
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 
 from rse.plots.style import COLOURS, GREY, MARKERS, look
@@ -67,7 +66,8 @@ def accuracy(summary: pd.DataFrame, printed: pd.Series, majority: float, ax: Axe
         ax.axhline(majority, color=GREY, linestyle="--", linewidth=1, label="majority class")
     ax.set_xticks(x, summary.index, fontsize=8.5)
     if sum(len(str(name)) + 1 for name in summary.index) > 20:  # too long to stand side by side
-        setp(ax.get_xticklabels(), rotation=45, ha="right", rotation_mode="anchor")
+        for label in ax.get_xticklabels():
+            label.set(rotation=45, ha="right", rotation_mode="anchor")
     ax.set(ylabel="accuracy", xlim=(-0.5, len(x) - 0.4))
 
 

@@ -85,7 +85,9 @@ def plot_tree(
         patches, names, loc="lower left", ncols=columns, fontsize=points, frameon=False,
         handlelength=1, columnspacing=1.2,
     )  # fmt: skip
-    plt.setp(legend.get_texts(), parse_math=False)
+    legend.set_in_layout(False)  # its room is counted above
+    for text in legend.get_texts():
+        text.set_parse_math(False)
     return ax
 
 

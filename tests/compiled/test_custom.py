@@ -60,6 +60,7 @@ def test_tsallis_gives_the_built_in_trees_and_scores(table, same_tree, weighted)
 
 @pytest.mark.parametrize("pool_size", [16, workspace.POOL_SIZE])
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_the_compiled_and_the_plain_grower_agree(table, same_tree, monkeypatch, seed, pool_size):
     monkeypatch.setattr(workspace, "POOL_SIZE", pool_size)
     X, y = table(seed, 45, 2 + seed, gaps=seed > 0)
@@ -121,6 +122,7 @@ def test_a_changed_global_is_compiled_in(table, monkeypatch, same_tree):
         same_tree(tree.tree_, rse.grow(rse.Sample.of(X, y), measure, measure=measure, max_depth=2))
 
 
+@pytest.mark.slow
 def test_what_numba_cannot_compile_works_with_one_warning(table):
     def wrapped(counts, q):
         return rse.tsallis(counts, q)

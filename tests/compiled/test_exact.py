@@ -6,10 +6,13 @@ from itertools import pairwise
 
 import mpmath as mp
 import numpy as np
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import rse
+
+pytestmark = pytest.mark.slow
 
 CATEGORICAL = 2  # of three columns
 

@@ -96,6 +96,7 @@ def test_many_tied_candidates_make_the_pool_grow(check, monkeypatch):
     np.testing.assert_array_equal(small, rse.sweep(X, y, params, cv=[(np.arange(80),) * 2]))
 
 
+@pytest.mark.slow
 def test_the_kernels_also_run_as_python(table, tmp_path):
     """There, an index out of bounds is an error."""
     X, y = table(0, 24, gaps=True)

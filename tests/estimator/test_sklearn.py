@@ -37,6 +37,7 @@ def expected_failures(model):
 @estimator_checks.parametrize_with_checks(
     [TREE, FOREST, SEARCH], expected_failed_checks=expected_failures
 )
+@pytest.mark.slow
 def test_estimator_checks(estimator, check):
     check(estimator)
 

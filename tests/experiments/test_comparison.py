@@ -30,6 +30,7 @@ def test_wines_rows_of_table_5(protocol, repeats):
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.slow
 def test_a_name_a_method_and_a_classifier_share_their_folds(protocol):
     methods = ["gn", Method("as grid", grid={"r": [2.0]})]
     methods.append(("as tree", rse.RSETreeClassifier(r=2.0, **DEFAULT_LIMITS)))
@@ -42,6 +43,7 @@ def test_a_name_a_method_and_a_classifier_share_their_folds(protocol):
 
 
 @pytest.mark.parametrize("shuffle", [True, False])
+@pytest.mark.slow
 def test_a_classifier_gets_levels_one_hot_and_a_seed(shuffle):
     X, y = rse.load_dataset("scale")
     own = make_column_transformer((OneHotEncoder(sparse_output=False), list(X)))
@@ -68,6 +70,7 @@ def test_a_users_data_is_cached_only_if_asked(tmp_path, monkeypatch):
     assert len(list(tmp_path.rglob("*.pickle"))) == 1
 
 
+@pytest.mark.slow
 def test_a_changed_closure_meets_no_stale_result():
     sign = [1.0]
 

@@ -13,6 +13,8 @@ from rse.experiments import nested
 from rse.experiments.cache import run_all, use_cluster
 from rse.search.sweeps import grid
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def client():

@@ -32,6 +32,7 @@ def test_paired_difference_corrects_for_shared_rows():
     assert found.loc["d", "b"].tolist() == pytest.approx([3, np.sqrt(2.5 * (1 / 5 + 1 / 4))])
 
 
+@pytest.mark.slow
 def test_both_studies_run_small():
     scores = forests.accuracy(["wine"], {"lam": 0.2}, 5, 0, 1)
     assert len(scores) == 25

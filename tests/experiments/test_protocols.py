@@ -35,6 +35,7 @@ def test_the_tuning_score_and_its_confusion_matrix():
     assert counts.to_numpy().tolist() == pd.crosstab(y, predicted).to_numpy().tolist()
 
 
+@pytest.mark.slow
 def test_held_out_rows_are_unseen_and_depth_curves_pass_through_their_score():
     X, y = rse.load_dataset("iris")
     results = protocols.held_out("iris", SETUP, repeats=1, n_jobs=1)
@@ -57,6 +58,7 @@ def test_nested_scores_equal_scikit_learns_nested_cross_validation():
     assert ours.tolist() == cross_val_score(search, *rse.load_dataset("wine"), cv=folds).tolist()
 
 
+@pytest.mark.slow
 def test_with_shuffled_labels_no_nested_score_beats_the_majority():
     study = nested.Study(outer_folds=3, inner_folds=3, max_rows=120, shuffle_labels=True)
     scores = protocols.by_method(

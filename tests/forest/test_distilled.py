@@ -130,6 +130,7 @@ def test_made_up_values_are_real_ones(table):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("y", ["a", "aa", "ab", "abc", "aab"])
+@pytest.mark.slow
 def test_tiny_tables(y):
     X = pd.DataFrame({"x": range(len(y)), "empty": np.nan, "text": "t"})
     tree = Distilled(random_state=0).fit(X, list(y))

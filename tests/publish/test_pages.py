@@ -40,6 +40,7 @@ def verdicts(shown, folder=""):
     return new_notebook(cells=cells)
 
 
+@pytest.mark.slow
 def test_the_index_takes_the_findings_from_this_run_or_else_says_so(tmp_path, shown):
     nbformat.write(new_notebook(cells=[new_markdown_cell("# A")]), tmp_path / "01_a.ipynb")
     nbformat.write(verdicts(shown), tmp_path / "12_v.ipynb")

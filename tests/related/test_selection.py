@@ -8,6 +8,7 @@ import rse
 from rse.related import selection
 
 
+@pytest.mark.slow
 def test_comparison_scores_every_method_on_the_same_folds():
     results = selection.compare(
         ["iris"], folds=2, inner_folds=2, n_evaluations=4, max_depth=2, n_jobs=1
@@ -21,6 +22,7 @@ def test_comparison_scores_every_method_on_the_same_folds():
     assert results.query("method == 'Fisher score'").accuracy.min() > 0.9
 
 
+@pytest.mark.slow
 def test_test_labels_change_no_tree(table):
     X, y = table(1, n_rows=60, n_classes=2)
     X = X[["real", "whole", "noise"]]

@@ -20,6 +20,7 @@ def wine():
 @pytest.mark.parametrize(
     ("method", "tried"), [("GN", 1), ("se", 1), ("te", 100), ("rse", 10_000), ("rseim", 1000)]
 )
+@pytest.mark.slow
 def test_each_method_tries_the_papers_number_and_reports_the_first_best(wine, method, tried):
     search = rse.RSESearchCV(method, cv=3, random_state=1, **LIMITS).fit(*wine)
     results = pd.DataFrame(search.cv_results_)
@@ -75,6 +76,7 @@ def test_optimisers_spend_their_budget_and_find_a_known_peak(name, within):
 
 
 @pytest.mark.parametrize("method", ["rseim", "auto"])
+@pytest.mark.slow
 def test_the_number_of_jobs_changes_nothing(table, method):
     X, y = table(0, 80, gaps=True)
     one, two = (
@@ -154,6 +156,7 @@ def test_groups_stay_in_one_fold():
     assert search.fit(X, y, groups=groups).best_score_ < 0.7
 
 
+@pytest.mark.slow
 def test_auto_keeps_noise_out_and_structure_in():
     rng = np.random.default_rng(0)
     X = rng.integers(2, size=(900, 8))
@@ -168,6 +171,7 @@ def test_auto_keeps_noise_out_and_structure_in():
 
 
 @pytest.mark.parametrize("method", ["cart", "auto"])
+@pytest.mark.slow
 def test_limits_bound_a_search_for_size(wine, method):
     search = rse.RSESearchCV(method, cv=3, max_depth=2, min_samples_leaf=7, random_state=0)
     tried = pd.DataFrame(search.fit(*wine).cv_results_["params"])
