@@ -124,7 +124,7 @@ def best_by_size(deep: Nodes, most: int) -> list[Pruning]:
     best: dict[int, list[tuple[float, tuple[int, ...]]]] = {}
     alone, margin = deep.value.max(axis=1).tolist(), TIE * deep.weight[0]
     for node in reversed(range(len(deep))):
-        by_size = {1: (alone[node], (node,))}
+        by_size: dict[int, tuple[float, tuple[int, ...]]] = {1: (alone[node], (node,))}
         for (a, left), (b, right) in product(
             best.pop(deep.left[node], []), best.pop(deep.right[node], [])
         ):

@@ -66,8 +66,8 @@ def accuracy(summary: pd.DataFrame, printed: pd.Series, majority: float, ax: Axe
         ax.axhline(majority, color=GREY, linestyle="--", linewidth=1, label="majority class")
     ax.set_xticks(x, summary.index, fontsize=8.5)
     if sum(len(str(name)) + 1 for name in summary.index) > 20:  # too long to stand side by side
-        for label in ax.get_xticklabels():
-            label.set(rotation=45, ha="right", rotation_mode="anchor")
+        for tick in ax.get_xticklabels():
+            tick.set(rotation=45, ha="right", rotation_mode="anchor")
     ax.set(ylabel="accuracy", xlim=(-0.5, len(x) - 0.4))
 
 

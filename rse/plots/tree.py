@@ -59,7 +59,7 @@ def plot_tree(
         )
     ax.set(xlim=(-0.05, right), ylim=(bottom, -row))
     ax.axis("off")
-    room = ax.get_position().size * ax.figure.bbox.size / ax.figure.dpi
+    room = np.multiply(ax.get_position().size, ax.figure.bbox.size) / ax.figure.dpi
     points = max(1, _POINTS * min(room[0] / right, room[1] / (bottom + row), 1.2))
 
     elbows = [
