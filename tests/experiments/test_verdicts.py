@@ -68,3 +68,10 @@ def test_significance_is_corrected_for_the_papers_four_comparisons_alone():
     rse_claim, rseim_claim = verdicts.of_abstract(as_results(table))
     assert (rse_claim.verdict, rseim_claim.verdict) == ("reproduced", "not reproduced")
     assert rse_claim.ours == "4.5 (p = 0.031) and 4.5 (p = 0.031)"
+
+
+def test_a_lead_that_mostly_vanishes_rules_out_overfitting_only_partly():
+    table = rse.paper_values("table_5")
+    held = as_results(table, tuning=lambda t: t.accuracy, leaves=10)
+    held["accuracy"] = 0.2 * held.tuning + 0.8 * held.dataset.map(table.GN)
+    assert judged(verdicts.of_test_scores(held))["Overfitting can be ruled out"] == "partly"
