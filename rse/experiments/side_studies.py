@@ -8,7 +8,7 @@ import pandas as pd
 
 from rse.experiments.cache import run_all
 from rse.experiments.nested import Study, nested_scores, study_rows
-from rse.experiments.protocols import Setup, by_method, small_classes_allowed, split
+from rse.experiments.protocols import Datasets, Setup, by_method, small_classes_allowed, split
 from rse.files.datasets import dataset_names, load_dataset
 from rse.search.estimator import RSESearchCV
 from rse.search.methods import METHODS
@@ -26,7 +26,7 @@ READINGS: dict[str, dict[str, Any]] = {
 }
 
 
-def readings(datasets: Any, study: Study, n_jobs: int = -1) -> pd.DataFrame:
+def readings(datasets: Datasets, study: Study, n_jobs: int = -1) -> pd.DataFrame:
     """Nested scores of the paper's five methods under each reading."""
     parts = {
         name: nested_scores(datasets, replace(study, **change), n_jobs, METHODS)
@@ -35,7 +35,9 @@ def readings(datasets: Any, study: Study, n_jobs: int = -1) -> pd.DataFrame:
     return pd.concat(parts, names=["reading"]).reset_index("reading")
 
 
-def grouped_repeats(dataset: str, study: Study, methods: Any, n_jobs: int = -1) -> pd.DataFrame:
+def grouped_repeats(
+    dataset: str, study: Study, methods: list[str], n_jobs: int = -1
+) -> pd.DataFrame:
     """Nested accuracy with identical rows free to straddle folds, and kept together."""
     studies = {"shuffled folds": study, "repeats in one fold": replace(study, group_repeats=True)}
     scores = {name: nested_scores([dataset], s, n_jobs, methods) for name, s in studies.items()}
@@ -58,7 +60,9 @@ def _optimise(dataset: str, optimiser: str, seed: int, setup: Setup) -> dict[str
     }
 
 
-def optimisers(datasets: Any, setup: Setup, n_seeds: int = 8, n_jobs: int = -1) -> pd.DataFrame:
+def optimisers(
+    datasets: str | list[str], setup: Setup, n_seeds: int = 8, n_jobs: int = -1
+) -> pd.DataFrame:
     """Tune RSEIM with each optimiser and 1,000 evaluations, on one 70/30 split for each seed.
 
     `progress` holds the best tuning score after each evaluation.
@@ -80,7 +84,9 @@ def mean_progress(runs: pd.DataFrame) -> pd.DataFrame:
     return table.rename_axis(index="evaluations", columns="best tuning score")
 
 
-def tree_shapes(dataset: str, study: Study, values: Any = (1, 2, 3, 4, 6, 8, 10)) -> pd.DataFrame:
+def tree_shapes(
+    dataset: str, study: Study, values: tuple[float, ...] = (1, 2, 3, 4, 6, 8, 10)
+) -> pd.DataFrame:
     """Untuned trees along r = s, by the outer folds: their shape, and what they predict.
 
     `smaller child` is its mean share of a split's rows, weighted by the rows. `largest leaf`

@@ -1,20 +1,19 @@
 """Figures of the fair comparison."""
 
-from typing import Any
-
 import pandas as pd
+from matplotlib.axes import Axes
 
 from rse.plots.style import COLOURS, GREY, PALETTE
 
 
-def optimism(tuning: pd.Series, nested: pd.Series, ax: Any) -> None:
+def optimism(tuning: pd.Series, nested: pd.Series, ax: Axes) -> None:
     """One method's tuning score against its nested score, a dot for each dataset."""
     ax.axline((0.5, 0.5), slope=1, color=GREY, linewidth=0.8)
     ax.scatter(nested, tuning, 16, COLOURS[str(nested.name)], zorder=2)
     ax.set(xlabel="nested accuracy", ylabel="tuning score")
 
 
-def leads(table: pd.DataFrame, ax: Any) -> None:
+def leads(table: pd.DataFrame, ax: Axes) -> None:
     """Each comparison's mean lead with its interval, over the band of one point either way."""
     ax.axvspan(-1, 1, color="#eeeeee", label="within one point")
     ax.axvline(0, color=GREY, linewidth=0.8)
@@ -28,7 +27,7 @@ def leads(table: pd.DataFrame, ax: Any) -> None:
     )
 
 
-def shapes(table: pd.DataFrame, ax: Any) -> None:
+def shapes(table: pd.DataFrame, ax: Axes) -> None:
     """How a tree's shape and its scores change along r = s."""
     drawn = table.drop(columns="majority share")
     for (name, column), colour, marker in zip(
