@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import lru_cache, partial
 from numbers import Real
 from types import CodeType
@@ -66,7 +66,8 @@ def _constants(function: Callable) -> tuple:
     values += [vars(m).get(name) for m in values if inspect.ismodule(m) for name in names]
     values += [function.__code__, function.__defaults__]
     data = (np.ndarray, np.generic, Real, str, tuple)
-    return tuple(joblib.hash(v) if isinstance(v, data) else id(v) for v in values)
+    values = [joblib.hash(v) if isinstance(v, data) else v for v in values]
+    return tuple(v for v in values if isinstance(v, Hashable))  # numba refuses lists and dicts
 
 
 @lru_cache(256)
