@@ -85,7 +85,8 @@ def plot_tree(
         patches, names, loc="lower left", ncols=columns, fontsize=points, frameon=False,
         handlelength=1, columnspacing=1.2,
     )  # fmt: skip
-    legend.set_in_layout(False)  # its room is counted above
+    for artist in [legend, *ax.texts]:  # their room is counted above
+        artist.set_in_layout(False)
     for text in legend.get_texts():
         text.set_parse_math(False)
     return ax
