@@ -1,3 +1,6 @@
+import gc
+import warnings
+
 import mpmath as mp
 import numpy as np
 import pandas as pd
@@ -62,3 +65,13 @@ def table():
 @pytest.fixture(scope="session")
 def same_tree():
     return _same_tree
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _collect_sockets(request):
+    """nbclient and Dask leave sockets to the garbage collector, whose warnings would otherwise
+    fail whichever later test allows none."""
+    yield
+    if request.path.parent.name in ("batch", "publish") or "dask" in request.path.name:
+        with warnings.catch_warnings(action="ignore", category=ResourceWarning):
+            gc.collect()

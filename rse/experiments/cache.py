@@ -4,6 +4,7 @@ import os
 import pickle
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from functools import lru_cache
@@ -155,7 +156,10 @@ def run_all(function: Callable, calls: Iterable[tuple], n_jobs: int | None = -1)
     unique = {entry.key: entry for entry in entries}
     missing = {key: entry for key, entry in unique.items() if not entry.load()}
     try:
-        list(progress(_compute(missing, n_jobs), len(missing), "computing"))
+        with warnings.catch_warnings():
+            # joblib replaces a worker that was idle or has grown. No work is lost.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+            list(progress(_compute(missing, n_jobs), len(missing), "computing"))
     finally:
         for entry in missing.values():
             entry.release()
