@@ -57,8 +57,8 @@ def sweep_rate(title, params, repeats, **options):
         peer = seconds(peer_folds, pd.get_dummies(X).to_numpy(float), y.factorize()[0], folds)
         ours = seconds(rse.sweep, X, y, params, cv=folds, repeats=repeats, **LIMITS, **options)
         ratios[name] = peer / (ours / len(params))
-    each = ", ".join(f"{name} {ratio:.0f}" for name, ratio in ratios.items())
-    print(f"{title}: {gmean(list(ratios.values())):.1f}x ({each})")
+    each = ", ".join(f"{name} {ratio:.3g}" for name, ratio in ratios.items())
+    print(f"{title}: {gmean(list(ratios.values())):.3g}x ({each})")
 
 
 def grid():
