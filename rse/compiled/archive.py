@@ -1,13 +1,16 @@
-"""Keep a fold's counted thresholds from one walk to the next.
+"""Keep a fold's nodes from one walk to the next: their candidates, and the splits made of them.
 
 An optimiser's generations meet the same nodes again and again, often by other paths. So a node is
-known by its rows: its key is the sum of a 64-bit hash of each.
+known by its rows: its key is the sum of a 64-bit hash of each. Only unweighted rows are archived.
 """
 
+from typing import Any
+
+import numpy as np
 from numpy import uint64
 
-from rse.compiled.jit import inlined
-from rse.compiled.memory import Archive, Pool
+from rse.compiled.jit import inlined, vector
+from rse.compiled.memory import Archive, Levels, Pool, Scan
 from rse.compiled.records import State, Task
 
 MIX = uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio
@@ -22,48 +25,92 @@ def scramble(number: int) -> uint64:
 
 
 @inlined
-def key_of(task: Task, feature: int, state: State) -> uint64:
-    """Covers all that a column's candidates depend on. A node's columns get adjacent keys."""
-    how = (state.min_leaf * 2 + state.variance) * 2**31 + state.max_leaf * state.skip_runs
-    return task.key + scramble(-how) + uint64(feature)
+def key_of(rows: np.ndarray) -> uint64:
+    key = uint64(0)
+    for row in rows:
+        key += scramble(row)
+    return key
 
 
 @inlined
-def recall(key: uint64, archive: Archive, pool: Pool, room: int, state: State) -> bool:
-    """Add a column's candidates to the pool, if they were kept and it has `room` for them."""
-    kept, to = archive.table[key & uint64(len(archive.table) - 1)], state.n_candidates
-    start, n = kept.start, kept.n
-    if kept.key != key or to + n > room:
+def edge_key(task: Task) -> uint64:
+    value = np.float64(task.threshold).view(np.uint64)
+    return task.key + scramble(value ^ scramble(2 * task.feature + task.missing_left))
+
+
+@inlined
+def node_key(task: Task, state: State) -> uint64:
+    """Covers all that a node's candidates depend on."""
+    how = (state.min_leaf * 2 + state.variance) * 2**31 + state.max_leaf * state.skip_runs
+    return task.key + scramble(-how)
+
+
+@inlined
+def look_up(table: np.ndarray, key: uint64) -> Any:
+    """The record that holds this key, if any does."""
+    return table[key & uint64(len(table) - 1)]
+
+
+@inlined
+def recall(
+    task: Task, archive: Archive, scan: Scan, pool: Pool, levels: Levels, state: State
+) -> bool:
+    """Fill the pool and the levels, if the node was kept and there is room for it."""
+    key = node_key(task, state)
+    kept = look_up(archive.nodes, key)
+    n, counts, first = kept.n_candidates, archive.counts[kept.start :], uint64(kept.first)
+    if kept.key != key or n >= len(pool.rows) // 2:
         return False
-    for i in range(n):
-        c, old = uint64(to + i), uint64(start + i)
-        pool.splits[c] = archive.splits[old]
-        pool.rows[c], pool.variance[c] = archive.rows[old], archive.variance[old]
-    for k in range(state.n_classes):
-        target, source = pool.counts[k][2 * to :], archive.counts[k][2 * start :]
-        for i in range(2 * n):
-            target[i] = source[i]
-    state.n_candidates += n
+    state.n_candidates, state.n_slots = n, kept.n_slots
+    for c in range(n):
+        pool.splits[c] = archive.splits[first + uint64(c)]
+        pool.variance[c], pool.rows[c] = archive.variance[first + uint64(c)], 0.0
+    for label in range(len(scan.counts)):
+        if scan.counts[label] > 0:
+            k = scan.number[label]
+            unpack(counts[k * n :], scan.counts[label], pool.counts[k], pool.rows, n)
+    for c in range(n):
+        pool.rows[c] = min(pool.rows[c], state.total - pool.rows[c])
+    size, rest = state.n_slots * state.n_classes, counts[n * state.n_classes :]
+    for i in range(size):
+        levels.counts[i], levels.others[i] = rest[i], rest[size + i]
+    for slot in range(state.n_slots):
+        levels.feature[slot] = rest[2 * size + slot]
     return True
 
 
+@vector
+def unpack(left: np.ndarray, total: float, counts: np.ndarray, rows: np.ndarray, n: int) -> None:
+    for c in range(n):
+        counts[2 * c], counts[2 * c + 1] = left[c], total - left[c]
+        rows[c] += left[c]
+
+
 @inlined
-def keep(key: uint64, archive: Archive, pool: Pool, first: int, state: State) -> None:
-    """Keep the pool's candidates from `first` on. A full archive starts afresh."""
-    start, n = archive.used[0], state.n_candidates - first
-    if n > len(archive.rows):
+def keep(task: Task, archive: Archive, pool: Pool, levels: Levels, state: State) -> None:
+    """Keep all of a node's candidates. A full archive starts afresh."""
+    n, size, used = state.n_candidates, state.n_slots * state.n_classes, archive.used
+    n_counts = n * state.n_classes + 2 * size + state.n_slots
+    if n > len(archive.splits) or n_counts > len(archive.counts):
         return
-    if start + n > len(archive.rows):
-        start = 0
-        for kept in archive.table:
+    if used[0] + n > len(archive.splits) or used[1] + n_counts > len(archive.counts):
+        used[0] = used[1] = 0
+        for kept in archive.nodes:
             kept.key = 0
-    kept = archive.table[key & uint64(len(archive.table) - 1)]
-    kept.key, kept.start, kept.n, archive.used[0] = key, start, n, start + n
-    for i in range(n):
-        c, new = uint64(first + i), uint64(start + i)
-        archive.splits[new] = pool.splits[c]
-        archive.rows[new], archive.variance[new] = pool.rows[c], pool.variance[c]
+    key = node_key(task, state)
+    kept = look_up(archive.nodes, key)
+    kept.key, kept.n_candidates, kept.n_slots = key, n, state.n_slots
+    kept.first, kept.start = used[0], used[1]
+    first, counts = uint64(used[0]), archive.counts[used[1] :]
+    used[0], used[1] = used[0] + n, used[1] + n_counts
+    for c in range(n):
+        archive.splits[first + uint64(c)] = pool.splits[c]
+        archive.variance[first + uint64(c)] = pool.variance[c]
     for k in range(state.n_classes):
-        source, target = pool.counts[k][2 * first :], archive.counts[k][2 * start :]
-        for i in range(2 * n):
-            target[i] = source[i]
+        for c in range(n):
+            counts[uint64(k * n + c)] = pool.counts[k, uint64(2 * c)]
+    rest = counts[n * state.n_classes :]
+    for i in range(size):
+        rest[i], rest[size + i] = levels.counts[i], levels.others[i]
+    for slot in range(state.n_slots):
+        rest[2 * size + slot] = levels.feature[slot]

@@ -101,6 +101,7 @@ def add_thresholds(
     scan: Scan,
     splits: np.ndarray,
     sizes: np.ndarray,
+    squares: np.ndarray,
     counts: np.ndarray,
     state: State,
 ) -> bool:
@@ -131,7 +132,8 @@ def add_thresholds(
         for j in range(n_classes):
             counts[j, uint64(2 * c)], counts[j, uint64(2 * c + 1)] = left[j], right[j]
         split, sizes[uint64(c)] = splits[uint64(c)], n_left
-        split.position, split.ends_run = i, skipped
+        split.value, split.ends_run = entry.value, skipped
+        squares[uint64(c)] = scan.squares[0, uint64(i)] + scan.squares[1, uint64(i + 1)]
         c, run, skipped = c + 1, 0.0 if n_left >= edge else np.inf, False
         if c >= limit:
             state.n_candidates, state.position, state.n_left = c, i + 1, n_left
@@ -149,11 +151,7 @@ def finish_thresholds(
     for c in range(uint64(first), uint64(state.n_candidates)):
         split = pool.splits[c]
         split.feature, split.missing_left, split.slot = feature, False, -1
-        squares = (
-            scan.squares[0, uint64(split.position)],
-            scan.squares[1, uint64(split.position + 1)],
-        )
-        pool.variance[c] = (squares[0] + squares[1]) * scale
+        pool.variance[c] *= scale
     if state.n_missing:
         cost = column.gap_cost / state.total if state.variance else 0.0
         add_gaps(first, cost, scan.missing, pool, state)
@@ -230,7 +228,7 @@ def add_levels(
             entry = entries[uint64(i)]
             levels.counts[at + number[entry.label]] += weight_of(entry, weight, weighted)
             i, n_rows = i + 1, n_rows + entry.count
-        levels.feature[last], levels.position[last] = feature, i - 1
+        levels.feature[last], levels.value[last] = feature, level
         levels.rows[last] = min(n_rows, state.n_rows - n_rows)
         last += 1
     sum_others(levels.counts, levels.others, levels.feature, first, last, width)
@@ -243,7 +241,7 @@ def add_levels(
                 pool.counts[k, c + c] = levels.counts[uint64(slot * width + k)]
                 pool.counts[k, c + c + uint64(1)] = levels.others[uint64(slot * width + k)]
             split = pool.splits[c]
-            split.feature, split.position = feature, levels.position[slot]
+            split.feature, split.value = feature, levels.value[slot]
             split.slot, split.missing_left, split.ends_run = -1 if binary else slot, False, False
             pool.rows[c], pool.variance[c] = levels.rows[slot], 0.0
             state.n_candidates += 1

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rse.compiled import candidates
-from rse.compiled.archive import keep, key_of, recall
+from rse.compiled.archive import keep
 from rse.compiled.custom import judge_custom
 from rse.compiled.jit import inlined, pasted
 from rse.compiled.judge import judge, may_split
@@ -69,7 +69,6 @@ def add_column(
     scan: Scan,
     pool: Pool,
     levels: Levels,
-    archive: Archive,
     rules: Rules,
     state: State,
 ) -> bool:
@@ -82,10 +81,8 @@ def add_column(
             entries, data.weight, feature, scan.number, levels, pool, rules, state
         )
         return False
-    first, key, archived = state.n_candidates, key_of(task, feature, state), len(archive.rows) > 0
+    first = state.n_candidates
     if not resume:
-        if archived and recall(key, archive, pool, 2 * limit, state):
-            return False
         candidates.start_numerical(entries, data.weight, rules.weighted, column.unit, scan, state)
     more = candidates.add_thresholds(
         entries,
@@ -95,12 +92,11 @@ def add_column(
         scan,
         pool.splits,
         pool.rows,
+        pool.variance,
         pool.counts,
         state,
     )
     candidates.finish_thresholds(first, feature, column, scan, pool, state)
-    if archived and not resume and not more:
-        keep(key, archive, pool, first, state)
     return more
 
 
@@ -119,6 +115,7 @@ def thin(pool: Pool, state: State) -> None:
 def choose(
     data: Data,
     task: Task,
+    recalled: bool,
     settings: np.ndarray,
     ids: np.ndarray,
     scan: Scan,
@@ -135,28 +132,29 @@ def choose(
     A large node passes through the pool in blocks, so that the work stays in the cache. After
     each block the pool is thinned to the leaders so far.
     """
-    state.n_candidates = state.n_slots = 0
     limit = len(pool.rows) // 2 - LANES  # gaps double the candidates
     drawn = feature = int(np.int64(0))  # a plain 0 would compile the callees twice
-    more = np.bool_(False)
+    more, last, whole = np.bool_(False), recalled, len(archive.splits) > 0 and not recalled
+    if not recalled:
+        state.n_candidates = state.n_slots = 0
     while True:
-        if not more:
-            feature = draw_column(scan.order, drawn, rules, state)
-            drawn += 1
-        more = add_column(
-            data, task, feature, more, limit, scan, pool, levels, archive, rules, state
-        )
-        # As in scikit-learn, more than max_features are drawn if none of those can split.
-        enough = drawn >= rules.max_features and state.n_candidates > 0
-        last = not more and (enough or drawn == len(scan.order))
-        if not last and state.n_candidates < limit:
-            continue
+        while not last and state.n_candidates < limit:
+            if not more:
+                feature = draw_column(scan.order, drawn, rules, state)
+                drawn += 1
+            more = add_column(data, task, feature, more, limit, scan, pool, levels, rules, state)
+            # As in scikit-learn, more than max_features are drawn if none of those can split.
+            enough = drawn >= rules.max_features and state.n_candidates > 0
+            last = not more and (enough or drawn == len(scan.order))
+        if last and whole:
+            keep(task, archive, pool, levels, state)
         if rules.function:
             judge_custom(settings, ids, scan, pool, levels, custom, choice, rules, state)
         elif not judge(settings, ids, data.powers, pool, levels, choice, rules, state):
             return IN_DOUBT
         if last:
             return CHOSEN
+        whole = False
         thin(pool, state)
         if state.n_candidates > limit // 2:
             return POOL_FULL

@@ -1,28 +1,19 @@
-"""Send a node's settings, and then its rows, to its children (Algorithm 1, lines 20-21)."""
+"""Send a node's settings, and then its rows, to its children (Algorithm 1, lines 20-21).
+
+Rows and columns are divided only once something below needs them. A leaf never does, and nor does
+a node that is in the archive.
+"""
 
 import numpy as np
 from numpy import uint64
 
-from rse.compiled.archive import scramble
-from rse.compiled.candidates import entries_of, weight_of
-from rse.compiled.jit import inlined, kernel, pasted
-from rse.compiled.judge import may_split
-from rse.compiled.memory import Data, Output, Pool, Walk
-from rse.compiled.records import CONFUSION, NODES, Rules, State, Task
+from rse.compiled.archive import edge_key, key_of, look_up
+from rse.compiled.candidates import entries_of
+from rse.compiled.jit import inlined, kernel
+from rse.compiled.memory import Archive, Data, Output, Pool, Scan, Walk
+from rse.compiled.records import NODES, Edge, Rules, State, Task
 from rse.compiled.rows import goes_left, read
 from rse.splits import TIE
-
-
-@inlined
-def threshold_at(entries: np.ndarray, position: int, categorical: bool) -> float:
-    low = entries[position].value
-    if categorical:
-        return low
-    high = entries[position + 1].value
-    if np.isnan(high):
-        return np.inf
-    middle = low / 2 + high / 2
-    return middle if low <= middle < high else low
 
 
 @inlined
@@ -34,7 +25,9 @@ def push(task: Task, walk: Walk, state: State) -> Task:
 
 
 @inlined
-def branch(data: Data, task: Task, ids: np.ndarray, pool: Pool, walk: Walk, state: State) -> None:
+def branch(
+    data: Data, task: Task, ids: np.ndarray, scan: Scan, pool: Pool, walk: Walk, state: State
+) -> None:
     """Group the settings by their split, and push a task to divide the node for each."""
     votes, chosen, n_groups, largest = pool.votes, walk.chosen, 0, 0
     for c in walk.choice[: len(ids)]:
@@ -54,9 +47,12 @@ def branch(data: Data, task: Task, ids: np.ndarray, pool: Pool, walk: Walk, stat
         split = pool.splits[c]
         new.divide, new.in_place = True, g == 0
         new.feature, new.missing_left = split.feature, split.missing_left
-        new.categorical = data.columns[split.feature].categorical
-        entries = entries_of(data, task, split.feature)
-        new.threshold = threshold_at(entries, split.position, new.categorical)
+        new.threshold = split.value
+        new.floor = split.value if data.columns[split.feature].categorical else -np.inf
+        for label in range(len(scan.counts)):
+            for side in range(2):
+                count = pool.counts[scan.number[label], 2 * c + side] if scan.counts[label] else 0.0
+                walk.counts[state.n_tasks - 1, side, label] = count
         new.first, new.last = first, first + votes[c]
         new.free_ids = task.free_ids + (0 if together else len(ids))
         votes[c], first = first, new.last
@@ -67,27 +63,6 @@ def branch(data: Data, task: Task, ids: np.ndarray, pool: Pool, walk: Walk, stat
             votes[c] += 1
     for c in chosen[:n_groups]:
         votes[c] = 0
-
-
-@inlined
-def divide_own(data: Data, task: Task, to: int, walk: Walk, rules: Rules) -> int:
-    """Divide the split's own column, and return the number of rows that go left."""
-    source, target = entries_of(data, task, task.feature), data.entries[task.feature][to:]
-    unseen_gaps = not task.categorical and not np.isnan(source[-1].value)
-    i, j, n_left, left, right = uint64(0), uint64(0), 0, 0.0, 0.0
-    test, weighted = read(task), rules.weighted
-    for entry in source:
-        goes, w = goes_left(entry.value, *test), weight_of(entry, data.weight, weighted)
-        n_left, left, right = n_left + goes * entry.count, left + w * goes, right + w * (1 - goes)
-        walk.spare_entries[j] = entry
-        target[i] = walk.spare_entries[j]
-        i, j = i + uint64(goes), j + uint64(not goes)
-    for k in range(np.int64(j)):
-        target[uint64(n_left + k)] = walk.spare_entries[k]
-    data.lengths[task.feature, to], data.lengths[task.feature, to + n_left] = i, j
-    if unseen_gaps:
-        task.missing_left = left >= right * (1 - TIE)  # one will follow the heavier child
-    return n_left
 
 
 @inlined
@@ -104,28 +79,43 @@ def divide_tests(data: Data, task: Task, out: Output, rules: Rules) -> np.int64:
 
 @kernel
 def divide_rows(
-    rows: np.ndarray, to: int, x: np.ndarray, step: int, task: Task, spare: np.ndarray
-) -> None:
-    """Move the left rows to the front, in order, without a branch to mispredict."""
-    i, j, test = uint64(to), uint64(0), read(task)
+    rows: np.ndarray, x: np.ndarray, step: int, task: Task, spare: np.ndarray
+) -> tuple[float, bool]:
+    """Move the left rows to the front, in order, without a branch to mispredict.
+
+    Returns the least value on the right, and whether any was missing.
+    """
+    i, j, test, high, gaps = uint64(task.to), uint64(0), read(task), np.inf, False
     for row in rows[task.start : task.stop]:
-        goes = uint64(goes_left(x[uint64(row * step)], *test))
+        value = x[uint64(row * step)]
+        goes = uint64(goes_left(value, *test))
         rows[i] = spare[j] = row
         i, j = i + goes, j + uint64(1) - goes
+        gaps |= np.isnan(value)
     for k in range(np.int64(j)):
         rows[i + uint64(k)] = spare[k]
+        value = x[uint64(spare[k] * step)]
+        high = value if value < high else high
+    task.middle = int(i)
+    return high, gaps
+
+
+@inlined
+def smaller_rows(task: Task, rows: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The rows of a divided node's smaller child, and whether that is the left."""
+    n, n_left = task.stop - task.start, task.middle - task.to
+    if 2 * n_left <= n:
+        return rows[task.to : task.middle], True
+    return rows[task.middle : task.to + n], False
 
 
 @kernel
-def mark(rows: np.ndarray, entry_of: np.ndarray, moved: np.ndarray, change: np.int64) -> uint64:
-    """Count these rows in each entry that stands for them, and return their key."""
-    key = uint64(0)
+def mark(rows: np.ndarray, entry_of: np.ndarray, moved: np.ndarray, change: np.int64) -> None:
+    """Count these rows in each entry that stands for them."""
     for row in rows:
         moved[row] += change
         for place in range(entry_of.shape[1]):
             moved[entry_of[row, place]] += change
-        key += scramble(row) if change > 0 else uint64(0)
-    return key
 
 
 @kernel
@@ -160,38 +150,15 @@ def divide_column(
     return np.int64(i), np.int64(j)
 
 
-@pasted
-def smaller_rows(
-    data: Data, task: Task, to: int, start: int, stop: int, walk: Walk, rules: Rules
-) -> np.ndarray:
-    """The rows of the child that will have this range."""
-    if data.entry_of.shape[1]:
-        x = data.X[task.feature * rules.column_step :]
-        divide_rows(data.rows, to, x, rules.row_step, task, walk.spare_rows)
-        return data.rows[start:stop]
-    # With no column merged, the entries name the rows, and `Data.rows` need not be kept up.
-    n = data.lengths[task.feature, start]
-    for i in range(n):
-        walk.spare_rows[i] = data.entries[task.feature, uint64(start + i)].id
-    return walk.spare_rows[:n]
-
-
 @inlined
-def divide_others(data: Data, task: Task, to: int, n_left: int, walk: Walk, rules: Rules) -> uint64:
-    """Divide the other columns, and return the left child's key.
-
-    Only the smaller child's rows are counted. The larger is what remains of the parent, so peeling
-    off a few rows is cheap. These are whole numbers, so nothing cancels.
-    """
-    n, middle = task.stop - task.start, to + n_left
-    moves_left = 2 * n_left <= n
-    start, stop = (to, middle) if moves_left else (middle, to + n)
-    smaller = smaller_rows(data, task, to, start, stop, walk, rules)
-    key = mark(smaller, data.entry_of, walk.moved, np.int64(1))
+def divide_columns(data: Data, task: Task, walk: Walk) -> None:
+    """Only the smaller child's rows are counted. The larger is what remains of the parent, so
+    peeling off a few rows is cheap. These are whole numbers, so nothing cancels."""
+    smaller, moves_left = smaller_rows(task, data.rows)
+    n_left = task.middle - task.to
+    mark(smaller, data.entry_of, walk.moved, np.int64(1))
     for feature in range(len(data.columns)):
-        if feature == task.feature:
-            continue
-        source, target = entries_of(data, task, feature), data.entries[feature][to:]
+        source, target = entries_of(data, task, feature), data.entries[feature][task.to :]
         if source[0].value == source[-1].value:  # one entry is enough to show that
             target[0], target[n_left], lengths = source[0], source[0], (1, 1)
         else:
@@ -199,55 +166,83 @@ def divide_others(data: Data, task: Task, to: int, n_left: int, walk: Walk, rule
             lengths = divide_column(
                 source, target, merged, n_left, moves_left, walk.moved, walk.spare_entries
             )
-        data.lengths[feature, to], data.lengths[feature, middle] = lengths
+        data.lengths[feature, task.to], data.lengths[feature, task.middle] = lengths
     mark(smaller, data.entry_of, walk.moved, np.int64(-1))
-    return key if moves_left else task.key - key
 
 
 @inlined
-def may_grow(data: Data, child: Task, settings: np.ndarray, walk: Walk, rules: Rules) -> bool:
-    """False if the child is sure to be a leaf. See also `choose.rows_to_outvote`."""
-    outvoting = rules.output == CONFUSION and not rules.weighted
-    least = (rules.min_samples_leaf + 1) // 2 if outvoting else 1
-    entries, not_first, not_last = entries_of(data, child, child.feature), 0, 0
-    for entry in entries:
-        not_first += entry.count * (entry.label != entries[0].label)
-        not_last += entry.count * (entry.label != entries[-1].label)
-        if min(not_first, not_last) >= least:
-            for i in walk.ids[child.first : child.last]:
-                if may_split(settings[i], child.stop - child.start, child.depth):
-                    return True
-            break
-    return False
+def reach_rows(data: Data, depth: int, walk: Walk, rules: Rules, state: State) -> tuple:
+    """Divide the rows along the path, down to `depth`. Returns what the last division found."""
+    found = (np.inf, False)
+    for task in walk.path[state.rows_depth : depth]:
+        x = data.X[task.feature * rules.column_step :]
+        found = divide_rows(data.rows, x, rules.row_step, task, walk.spare_rows)
+        state.rows_depth += 1
+    return found
+
+
+@kernel
+def reach_columns(data: Data, depth: int, walk: Walk, rules: Rules, state: State) -> None:
+    """Divide the columns along the path, down to `depth`."""
+    reach_rows(data, depth, walk, rules, state)
+    for task in walk.path[state.columns_depth : depth]:
+        divide_columns(data, task, walk)
+        state.columns_depth += 1
+
+
+@inlined
+def measure_edge(
+    data: Data, edge: Edge, task: Task, walk: Walk, rules: Rules, state: State
+) -> None:
+    """Divide the rows by the last split of the path, and place its threshold."""
+    high, gaps = reach_rows(data, task.depth + 1, walk, rules, state)
+    low, edge.n_left = task.threshold, task.middle - task.to
+    edge.threshold, edge.missing_left = low, task.missing_left
+    if data.columns[task.feature].categorical:
+        return
+    if high == np.inf or low <= low / 2 + high / 2 < high:  # at ∞ the split is "is missing"
+        edge.threshold = low / 2 + high / 2
+    if not gaps:  # one will follow the heavier child
+        counts, left, right = walk.counts[state.n_tasks], 0.0, 0.0
+        for label in range(counts.shape[1]):
+            left, right = left + counts[0, label], right + counts[1, label]
+        edge.missing_left = left >= right * (1 - TIE)
 
 
 @inlined
 def divide(
-    data: Data,
-    task: Task,
-    settings: np.ndarray,
-    walk: Walk,
-    out: Output,
-    rules: Rules,
-    state: State,
-) -> None:
-    """Split a node, and push its children. One that no test row reaches is never grown."""
-    n, to = task.stop - task.start, task.start if task.in_place else task.free_rows
-    n_left = divide_own(data, task, to, walk, rules)
-    middle, grows, first = divide_tests(data, task, out, rules), False, state.n_tasks
-    for left in range(2):
+    data: Data, walk: Walk, archive: Archive, out: Output, rules: Rules, state: State
+) -> Task:
+    """Move a split from the stack to the path, and push each child that a test row reaches."""
+    slot = state.n_tasks
+    depth = walk.tasks[slot].depth
+    walk.path[depth] = walk.tasks[slot]
+    state.rows_depth = min(state.rows_depth, depth)
+    state.columns_depth = min(state.columns_depth, depth)
+    task = walk.path[depth]
+    task.to = task.start if task.in_place else task.free_rows
+    key, archived = edge_key(task), len(archive.splits) > 0
+    edge = look_up(archive.edges, key)
+    if edge.key != key or not archived:
+        measure_edge(data, edge, task, walk, rules, state)
+        smaller, left = smaller_rows(task, data.rows)
+        own = key_of(smaller) if archived else uint64(0)
+        edge.key, edge.left_key = key, own if left else task.key - own
+    task.threshold, task.missing_left = edge.threshold, edge.missing_left
+    task.middle, end = task.to + edge.n_left, task.to + task.stop - task.start
+    middle = divide_tests(data, task, out, rules)
+    for side in range(1, -1, -1):
         child = push(task, walk, state)
-        child.divide, child.depth = False, task.depth + 1
-        child.free_rows = max(task.free_rows, to + n)
-        if left:
-            child.start, child.stop, child.test_stop = to, to + n_left, middle
+        child.divide, child.depth, child.side = False, depth + 1, side
+        child.free_rows = max(task.free_rows, end)
+        if side:
+            child.start, child.stop, child.test_start = task.middle, end, middle
+            child.key = task.key - edge.left_key
         else:
-            child.start, child.stop, child.test_start = to + n_left, to + n, middle
+            child.start, child.stop, child.test_stop = task.to, task.middle, middle
+            child.key = edge.left_key
+        for label in range(walk.counts.shape[2]):
+            walk.counts[state.n_tasks - 1, side, label] = walk.counts[slot, side, label]
         if rules.output != NODES and child.test_start == child.test_stop:
             state.n_tasks -= 1
-        else:
-            grows = grows or may_grow(data, child, settings, walk, rules)
-    if grows:  # a leaf reads only the column that made it
-        key = divide_others(data, task, to, n_left, walk, rules)
-        for child in walk.tasks[first : state.n_tasks]:
-            child.key = key if child.start == to else task.key - key
+    return task

@@ -26,9 +26,9 @@ def find_leaves(nodes: Nodes, X: np.ndarray) -> np.ndarray:
     steps = records(
         len(nodes),
         Step,
+        floor=np.where(nodes.categorical, nodes.threshold, -np.inf),
         threshold=nodes.threshold,
         feature=np.maximum(nodes.feature, 0),
-        categorical=nodes.categorical,
         missing_left=nodes.missing_left,
         children=np.where(nodes.is_leaf, np.arange(len(nodes)), [nodes.right, nodes.left]).T,
     )

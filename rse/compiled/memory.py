@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rse.compiled.records import Candidate, Kept, Moments, records
+from rse.compiled.records import Candidate, Edge, Kept, Moments, records
 
 #: Vector loops run over a multiple of this many entries, which spares them a scalar tail.
 LANES = 16
@@ -27,6 +27,8 @@ class Walk(NamedTuple):
     """The depth-first walk over the nodes of all the settings' trees."""
 
     tasks: np.ndarray  # a stack
+    counts: np.ndarray  # task × side × label: the weights that its split gives
+    path: np.ndarray  # the splits from the root to the node being visited
     ids: np.ndarray  # a stack of groups of settings
     choice: np.ndarray  # the candidate that each setting at the node chose, or -1 for a leaf
     chosen: np.ndarray  # the different candidates among those
@@ -102,7 +104,7 @@ class Levels(NamedTuple):
     """The node's class counts at each level of its categorical columns, slots × classes."""
 
     feature: np.ndarray
-    position: np.ndarray  # the level's last entry
+    value: np.ndarray
     rows: np.ndarray
     counts: np.ndarray
     others: np.ndarray  # the same class at the column's other levels
@@ -115,31 +117,33 @@ class Levels(NamedTuple):
     @classmethod
     def of(cls, n_slots: int, n_classes: int) -> "Levels":
         return cls(
-            **_zeros("feature position rows", n_slots + 1, dtype=int),
+            **_zeros("feature rows", n_slots + 1, dtype=int),
+            value=np.zeros(n_slots),
             **_zeros("counts others logs log_others term renyi", n_slots * n_classes + LANES),
         )
 
 
 class Archive(NamedTuple):
-    """Candidates that were counted before, laid out as in `Pool`. The counts are whole."""
+    """What earlier walks found in one fold. In both hash tables, a new key replaces an old."""
 
-    table: np.ndarray  # a hash table, in which a new key replaces an old
-    used: np.ndarray
+    nodes: np.ndarray
+    edges: np.ndarray
+    used: np.ndarray  # how much of `splits`, and of `counts`
     splits: np.ndarray
-    rows: np.ndarray
     variance: np.ndarray
-    counts: np.ndarray
+    counts: np.ndarray  # of each candidate's left child, then of the levels; then their columns
 
     @classmethod
     def of(cls, n_bytes: int, n_classes: int) -> "Archive":
-        size = n_bytes // (32 + 8 * n_classes)
+        size = n_bytes // (36 + 4 * n_classes)
+        n_keys = 1 << (size // 32).bit_length()
         return cls(
-            table=records(1 << (size // 8).bit_length(), Kept),
-            used=np.zeros(1, int),
+            nodes=records(n_keys, Kept),
+            edges=records(n_keys, Edge),
+            used=np.zeros(2, int),
             splits=records(size, Candidate),
-            rows=np.empty(size, np.float32),
             variance=np.empty(size),
-            counts=np.empty((n_classes, 2 * size), np.float32),
+            counts=np.empty(size * n_classes, np.int32),
         )
 
 

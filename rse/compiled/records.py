@@ -46,9 +46,9 @@ class Setting:
 class Test:
     """A split, as `rows.goes_left` reads it."""
 
+    floor: float  # the least value that goes left: the level itself, or -∞
     threshold: float
     feature: Annotated[int, "u4"]
-    categorical: bool
     missing_left: bool
 
 
@@ -63,11 +63,14 @@ class Task(Test):
 
     divide: bool
     in_place: bool  # no other task still needs this node's entries
+    side: int  # of its parent: 0 for the left
     key: np.uint64  # stands for its rows; see `archive`
     depth: int
     parent: int  # among the nodes recorded
     start: int  # its range in `Data.rows`, and in each column of `Data.entries`
     stop: int
+    to: int  # where its left child's range begins, and where its right child's does
+    middle: int
     test_start: int  # its range in `Output.order`
     test_stop: int
     first: int  # the range of `Walk.ids` that holds the settings which reach it
@@ -77,19 +80,31 @@ class Task(Test):
 
 
 class Candidate:
+    value: float  # the level, or the highest value, on the left
     feature: Annotated[int, "i4"]
-    position: Annotated[int, "i4"]  # the last entry on the left
     slot: Annotated[int, "i4"]  # its level's place in `Levels`, or -1 if it has no such penalty
     missing_left: bool
     ends_run: bool  # thresholds just before it were skipped
 
 
 class Kept:
-    """Where `Archive` holds the candidates of one column of one node."""
+    """Where `Archive` holds one node's candidates."""
 
     key: np.uint64
-    start: Annotated[int, "i4"]
-    n: Annotated[int, "i4"]
+    first: Annotated[int, "i4"]  # in its splits and variances
+    start: Annotated[int, "i4"]  # in its counts
+    n_candidates: Annotated[int, "i4"]
+    n_slots: Annotated[int, "i4"]
+
+
+class Edge:
+    """What came of dividing one node's rows by one candidate."""
+
+    key: np.uint64
+    left_key: np.uint64
+    threshold: float
+    n_left: Annotated[int, "u4"]
+    missing_left: bool
 
 
 class Moments:
@@ -107,7 +122,6 @@ class Rules:
     weighted: bool  # some row's weight is not 1
     minmax: bool  # the variance is of scaled values
     min_weight: float  # of a child
-    min_samples_leaf: int  # the least among the settings
     max_features: int
     shuffle: bool  # each node draws its columns in a random order
     function: int  # the address of a user's compiled entropy, or 0
@@ -123,6 +137,8 @@ class State:
     n_nodes: int  # written to `Output`
     n_vectors: int  # remembered in `Custom`
     seed: int
+    rows_depth: int  # how far down `Walk.path` the rows have been divided
+    columns_depth: int  # and how far the columns
     # Of the node being visited
     depth: int
     n_rows: int

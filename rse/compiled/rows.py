@@ -11,15 +11,15 @@ _BLOCK = 64
 
 
 @inlined
-def goes_left(x: float, threshold: float, missing_left: bool, categorical: bool) -> bool:
+def goes_left(x: float, floor: float, threshold: float, missing_left: bool) -> bool:
     """The compiled form of `rse.splits.goes_left`."""
-    return (x == threshold) | ((x < threshold) & (not categorical)) | (np.isnan(x) & missing_left)
+    return ((floor <= x) & (x <= threshold)) | (np.isnan(x) & missing_left)
 
 
 @inlined
-def read(test: Test) -> tuple[float, bool, bool]:
+def read(test: Test) -> tuple[float, float, bool]:
     """The arguments of `goes_left`. A loop that writes would read a record again each time."""
-    return test.threshold, test.missing_left, test.categorical
+    return test.floor, test.threshold, test.missing_left
 
 
 @entry

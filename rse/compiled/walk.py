@@ -9,10 +9,11 @@ import numpy as np
 from numpy import uint64
 
 from rse.compiled import exact
+from rse.compiled.archive import key_of, recall
 from rse.compiled.candidates import count_observed, entries_of, sums_of_squares, weight_of
 from rse.compiled.choose import CHOSEN, IN_DOUBT, POOL_FULL, choose, plan
 from rse.compiled.custom import weighted_entropy
-from rse.compiled.divide import branch, divide
+from rse.compiled.divide import branch, divide, reach_columns
 from rse.compiled.jit import entry, inlined
 from rse.compiled.memory import Archive, Custom, Data, Levels, Output, Pool, Scan, Walk
 from rse.compiled.records import CONFUSION, LEAVES, NODES, Rules, Setting, State, Task
@@ -47,16 +48,20 @@ def measure_columns(data: Data, root: Task, scan: Scan, rules: Rules, state: Sta
 
 
 @inlined
-def count_classes(data: Data, task: Task, scan: Scan, rules: Rules, state: State) -> None:
-    counts, weighted = scan.counts, rules.weighted
+def count_root(data: Data, root: Task, counts: np.ndarray, rules: Rules) -> None:
     for label in range(len(counts)):
         counts[label] = 0.0
-    for one in entries_of(data, task, task.feature):
-        counts[one.label] += weight_of(one, data.weight, weighted)
+    for one in entries_of(data, root, 0):
+        counts[one.label] += weight_of(one, data.weight, rules.weighted)
+
+
+@inlined
+def enter(task: Task, counts: np.ndarray, scan: Scan, state: State) -> None:
+    """Note a node's size, and number the classes that it holds."""
     state.depth, state.n_rows = task.depth, task.stop - task.start
     state.n_classes, state.total = 0, 0.0
     for label in range(len(counts)):
-        scan.number[label] = state.n_classes
+        scan.counts[label], scan.number[label] = counts[label], state.n_classes
         state.n_classes += counts[label] > 0
         state.total += counts[label]
 
@@ -150,25 +155,43 @@ def advance(
     task, work = walk.tasks[-1], 0
     while state.n_tasks and work < BUDGET and not custom.failure[0]:
         state.n_tasks -= 1
-        walk.tasks[-1] = walk.tasks[state.n_tasks]
-        if task.divide:
-            divide(data, task, settings, walk, out, rules, state)
+        if walk.tasks[state.n_tasks].divide:
+            split = divide(data, walk, archive, out, rules, state)
             if rules.output == NODES:
-                node = out.nodes[task.parent]
-                node.feature, node.threshold = task.feature, task.threshold
-                node.missing_left = task.missing_left
+                node = out.nodes[split.parent]
+                node.feature, node.threshold = split.feature, split.threshold
+                node.missing_left = split.missing_left
             continue
 
+        walk.tasks[-1] = walk.tasks[state.n_tasks]
+        counts = walk.counts[state.n_tasks, task.side]
         if task.depth == 0:
             measure_columns(data, task, scan, rules, state)
-        count_classes(data, task, scan, rules, state)
+            count_root(data, task, counts, rules)
+            task.key = key_of(data.rows[: task.stop]) if len(archive.splits) else uint64(0)
+        enter(task, counts, scan, state)
         ids, choice = walk.ids[task.first : task.last], walk.choice[: task.last - task.first]
         for i in range(len(ids)):
             choice[i] = -1
         status = IN_DOUBT if plan(data, settings, ids, scan, rules, state) else CHOSEN
         while status == IN_DOUBT:
+            recalled = len(archive.splits) > 0 and recall(task, archive, scan, pool, levels, state)
+            if not recalled:
+                reach_columns(data, task.depth, walk, rules, state)
             status = choose(
-                data, task, settings, ids, scan, pool, levels, archive, custom, choice, rules, state
+                data,
+                task,
+                recalled,
+                settings,
+                ids,
+                scan,
+                pool,
+                levels,
+                archive,
+                custom,
+                choice,
+                rules,
+                state,
             )
             state.skip_runs = False  # so that a second try settles it
         if status == POOL_FULL:
@@ -181,15 +204,16 @@ def advance(
         if rules.output == NODES:
             node = out.nodes[state.n_nodes]
             node.parent, node.feature, node.n_rows = task.parent, -1, state.n_rows
-            if task.depth:
-                setting, buffer = settings[0], pool.buffer
+            setting, buffer = settings[0], pool.buffer
+            if task.depth and (setting.lam > 0 or setting.mu > 0):
+                reach_columns(data, task.depth, walk, rules, state)
                 node.penalty = own_penalty(data, task, setting, scan, buffer, custom, rules, state)
             task.parent = write_value(scan.counts, out, state)
         elif ends and rules.output == CONFUSION:
             tally(task, ids, choice, scan.counts, out)
         elif ends and rules.output == LEAVES:
             note_leaf(task, ids, choice, write_value(scan.counts, out, state), out)
-        branch(data, task, ids, pool, walk, state)
+        branch(data, task, ids, scan, pool, walk, state)
         cost = (4 + len(ids)) * (2 + state.n_classes) * (CUSTOM_COST if rules.function else 1)
         work += state.n_rows * len(data.columns) * cost // 16
     return True

@@ -37,7 +37,6 @@ POOL_SIZE = 2048
 #: The largest table of powers; past it, or with fractional weights, they are computed.
 MAX_POWERS = 2**22
 NO_LIMIT = 2**31 - 1
-_NO_ARCHIVE = Archive.of(0, 0)
 
 
 class Options(NamedTuple):
@@ -92,11 +91,14 @@ class Workspace:
         self.depth = min(int(self.table["max_depth"].max()), n_rows)
         self._prepare_settings()
         self._prepare_data()
-        self._new_pool(POOL_SIZE + 2 * self.n_slots)
+        self._new_pool(POOL_SIZE * (4 if self.options.memory else 1) + 2 * self.n_slots)
+        self.no_archive = Archive.of(0, 0)
         self.scan = Scan.of(n_rows, len(self.source), len(sample.classes))
         self.levels = Levels.of(self.n_slots, len(sample.classes))
         self.walk = Walk(
             tasks=records(n + self.depth + 4, Task),
+            counts=np.empty((n + self.depth + 4, 2, len(sample.classes))),
+            path=records(self.depth, Task),
             ids=np.empty(n * (min(self.depth, n) + 2), np.int32),
             choice=np.zeros(n, int),
             chosen=np.zeros(n, int),
@@ -169,7 +171,6 @@ class Workspace:
             output=self.output,
             weighted=self.weighted,
             minmax=self.measure.penalty_scale is not None,
-            min_samples_leaf=self.settings["min_samples_leaf"].min(),
             max_features=options.max_features,
             shuffle=options.seed is not None,
             function=self.function.address if self.function else 0,
@@ -184,7 +185,7 @@ class Workspace:
     def _new_output(self, test: np.ndarray) -> Output:
         k, n, n_nodes = len(self.sample.classes), len(self.settings), 0
         if self.output == NODES:
-            n_nodes = 2 * self.n_rows // self.rules["min_samples_leaf"] + 1
+            n_nodes = 2 * self.n_rows // self.settings["min_samples_leaf"][0] + 1
             n_nodes = min(n_nodes, 2 << min(self.depth, 40))
         reached = np.empty((n * (self.output == LEAVES), len(test)), np.int32)
         return Output(
@@ -223,8 +224,8 @@ class Workspace:
         return self.out
 
     def _archive(self, fold: Fold) -> Archive:
-        if self.weighted or not self.options.memory or fold.n_rows > 2**24:  # it holds float32
-            return _NO_ARCHIVE
+        if self.weighted or not self.options.memory or fold.n_rows > 2**24:
+            return self.no_archive
         fold.archive = fold.archive or Archive.of(self.options.memory, len(self.sample.classes))
         return fold.archive
 
