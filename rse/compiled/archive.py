@@ -1,4 +1,4 @@
-"""Keep a fold's nodes from one walk to the next: their candidates, and the splits made of them.
+"""Keep nodes from one walk to the next: their candidates, and the splits made of them.
 
 An optimiser's generations meet the same nodes again and again, often by other paths. So a node is
 known by its rows: its key is the sum of a 64-bit hash of each. Only unweighted rows are archived.
@@ -40,9 +40,9 @@ def edge_key(task: Task) -> uint64:
 
 @inlined
 def node_key(task: Task, state: State) -> uint64:
-    """Covers all that a node's candidates depend on."""
+    """Covers all that a node's candidates depend on. Each fold has its own scale for variances."""
     how = (state.min_leaf * 2 + state.variance) * 2**31 + state.max_leaf * state.skip_runs
-    return task.key + scramble(-how)
+    return task.key + scramble(scramble(how) + uint64(state.fold * state.variance))
 
 
 @inlined
@@ -52,60 +52,78 @@ def look_up(table: np.ndarray, key: uint64) -> Any:
 
 
 @inlined
+def window(pool: Pool, first: int) -> Pool:
+    """The pool from one node's first candidate on. So keeping and recalling need not copy them."""
+    return Pool(pool.splits[first:], pool.variance[first:], *pool[2:])
+
+
+@inlined
+def make_room(archive: Archive, pool: Pool) -> int:
+    """Where a new node's candidates go. A full archive starts afresh."""
+    used = archive.used
+    if used[0] + len(pool.rows) > len(pool.splits) or used[1] == len(archive.counts) > 0:
+        used[0] = used[1] = 0
+        for kept in archive.nodes:
+            kept.key = 0
+    return used[0]
+
+
+@inlined
 def recall(
     task: Task, archive: Archive, scan: Scan, pool: Pool, levels: Levels, state: State
-) -> bool:
-    """Fill the pool and the levels, if the node was kept and there is room for it."""
+) -> int:
+    """Fill in a node's counts, and return its first candidate; or -1, if it was not kept."""
     key = node_key(task, state)
     kept = look_up(archive.nodes, key)
-    n, counts, first = kept.n_candidates, archive.counts[kept.start :], uint64(kept.first)
-    if kept.key != key or n >= len(pool.rows) // 2:
-        return False
+    if kept.key != key:
+        return -1
+    n, counts = kept.n_candidates, archive.counts[kept.start :]
     state.n_candidates, state.n_slots = n, kept.n_slots
-    for c in range(n):
-        pool.splits[c] = archive.splits[first + uint64(c)]
-        pool.variance[c], pool.rows[c] = archive.variance[first + uint64(c)], 0.0
-    for label in range(len(scan.counts)):
-        if scan.counts[label] > 0:
-            k = scan.number[label]
-            unpack(counts[k * n :], scan.counts[label], pool.counts[k], pool.rows, n)
-    for c in range(n):
-        pool.rows[c] = min(pool.rows[c], state.total - pool.rows[c])
+    unpack(counts, scan.counts, state.total, pool.counts, pool.rows, n)
     size, rest = state.n_slots * state.n_classes, counts[n * state.n_classes :]
     for i in range(size):
         levels.counts[i], levels.others[i] = rest[i], rest[size + i]
     for slot in range(state.n_slots):
         levels.feature[slot] = rest[2 * size + slot]
-    return True
+    return kept.first
 
 
 @vector
-def unpack(left: np.ndarray, total: float, counts: np.ndarray, rows: np.ndarray, n: int) -> None:
+def unpack(
+    kept: np.ndarray,
+    totals: np.ndarray,
+    n_rows: float,
+    counts: np.ndarray,
+    rows: np.ndarray,
+    n: int,
+) -> None:
+    """Both children's counts, from the left one's."""
+    k = 0
+    for total in totals:
+        if total > 0:
+            left, both = kept[k * n :], counts[k]
+            for c in range(n):
+                both[2 * c], both[2 * c + 1] = left[c], total - left[c]
+                rows[c] = (rows[c] if k else 0.0) + left[c]
+            k += 1
     for c in range(n):
-        counts[2 * c], counts[2 * c + 1] = left[c], total - left[c]
-        rows[c] += left[c]
+        rows[c] = min(rows[c], n_rows - rows[c])
 
 
 @inlined
 def keep(task: Task, archive: Archive, pool: Pool, levels: Levels, state: State) -> None:
-    """Keep all of a node's candidates. A full archive starts afresh."""
+    """Keep all of a node's candidates."""
     n, size, used = state.n_candidates, state.n_slots * state.n_classes, archive.used
     n_counts = n * state.n_classes + 2 * size + state.n_slots
-    if n > len(archive.splits) or n_counts > len(archive.counts):
+    if used[1] + n_counts > len(archive.counts):
+        used[1] = len(archive.counts)
         return
-    if used[0] + n > len(archive.splits) or used[1] + n_counts > len(archive.counts):
-        used[0] = used[1] = 0
-        for kept in archive.nodes:
-            kept.key = 0
     key = node_key(task, state)
     kept = look_up(archive.nodes, key)
     kept.key, kept.n_candidates, kept.n_slots = key, n, state.n_slots
     kept.first, kept.start = used[0], used[1]
-    first, counts = uint64(used[0]), archive.counts[used[1] :]
+    counts = archive.counts[used[1] :]
     used[0], used[1] = used[0] + n, used[1] + n_counts
-    for c in range(n):
-        archive.splits[first + uint64(c)] = pool.splits[c]
-        archive.variance[first + uint64(c)] = pool.variance[c]
     for k in range(state.n_classes):
         for c in range(n):
             counts[uint64(k * n + c)] = pool.counts[k, uint64(2 * c)]

@@ -44,7 +44,7 @@ def plan(
             variance |= setting.lam > 0
             concave &= setting.concave
     state.min_leaf, state.max_leaf, state.variance = min_leaf, max_leaf, variance
-    plain = data.powers.shape[1] > 0 and rules.min_weight == 0 and state.n_rows > SMALL_NODE
+    plain = data.powers.shape[1] > 0 and state.min_weight == 0 and state.n_rows > SMALL_NODE
     state.skip_runs = plain and concave and not variance
     return max_leaf > 0
 
@@ -134,7 +134,7 @@ def choose(
     """
     limit = len(pool.rows) // 2 - LANES  # gaps double the candidates
     drawn = feature = int(np.int64(0))  # a plain 0 would compile the callees twice
-    more, last, whole = np.bool_(False), recalled, len(archive.splits) > 0 and not recalled
+    more, last, whole = np.bool_(False), recalled, rules.archived and not recalled
     if not recalled:
         state.n_candidates = state.n_slots = 0
     while True:
@@ -150,7 +150,7 @@ def choose(
             keep(task, archive, pool, levels, state)
         if rules.function:
             judge_custom(settings, ids, scan, pool, levels, custom, choice, rules, state)
-        elif not judge(settings, ids, data.powers, pool, levels, choice, rules, state):
+        elif not judge(settings, ids, data.powers, pool, levels, choice, state):
             return IN_DOUBT
         if last:
             return CHOSEN

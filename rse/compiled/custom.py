@@ -111,7 +111,7 @@ def level_entropy(
 
 
 @inlined
-def remember_pool(scan: Scan, pool: Pool, custom: Custom, rules: Rules, state: State) -> None:
+def remember_pool(scan: Scan, pool: Pool, custom: Custom, state: State) -> None:
     if state.n_vectors + 2 * state.n_candidates > len(custom.vectors):
         state.n_vectors = 0  # the memory is full, so forget everything
         for key in range(len(custom.table)):
@@ -122,7 +122,7 @@ def remember_pool(scan: Scan, pool: Pool, custom: Custom, rules: Rules, state: S
         weight = 0.0
         for k in range(state.n_classes):
             weight += pool.counts[k, child]
-        if weight < rules.min_weight:
+        if weight < state.min_weight:
             pool.rows[child // 2] = 0.0
 
 
@@ -139,7 +139,7 @@ def judge_custom(
     state: State,
 ) -> None:
     """Fill `choice` from the pool."""
-    remember_pool(scan, pool, custom, rules, state)
+    remember_pool(scan, pool, custom, state)
     for i in range(len(ids)):
         setting, lowest, choice[i] = settings[ids[i]], np.inf, -1
         if not may_split(setting, state.n_rows, state.depth):

@@ -221,7 +221,7 @@ def divide(
     state.columns_depth = min(state.columns_depth, depth)
     task = walk.path[depth]
     task.to = task.start if task.in_place else task.free_rows
-    key, archived = edge_key(task), len(archive.splits) > 0
+    key, archived = edge_key(task), rules.archived
     edge = look_up(archive.edges, key)
     if edge.key != key or not archived:
         measure_edge(data, edge, task, walk, rules, state)

@@ -1,12 +1,12 @@
 """The Python side of the compiled grower: sort once, then fit or sweep any rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from rse.compiled.functions import compile_entropy
-from rse.compiled.records import CONFUSION, LEAVES, NODES, Entry, Step, records
+from rse.compiled.records import Entry, Step, records
 from rse.compiled.rows import fill_column, route
 from rse.compiled.workspace import Fold, Options, Workspace
 from rse.criterion import TwoTerm
@@ -64,55 +64,10 @@ class Grower:
         setting |= getattr(measure.entropy, "keywords", {}) | dict(limits)
         settings = {name: np.array([value]) for name, value in setting.items()}
         fold = Fold((weight > 0).astype(np.int64), weight, np.arange(0))
-        space = self._workspace([fold], settings, measure, options, NODES)
-        found, value = space.run(fold, [False]).nodes, space.value()
-        return Nodes.of(found[: len(value)], value, measure.impurity(value), self.sample.columns)
+        return self.on([fold], measure, options).nodes(settings)
 
-    def confusions(
-        self,
-        folds: list[Fold],
-        settings: Mapping[str, np.ndarray],
-        measure: TwoTerm,
-        options: Options,
-        cancelled: list[bool],
-    ) -> Iterator[np.ndarray]:
-        """For each fold, the test rows' weights: settings × true × predicted.
-
-        `measure` gives what the settings share. Setting `cancelled[0]` stops the work.
-        """
-        space = self._workspace(folds, settings, measure, options, CONFUSION)
-        for fold in folds:
-            yield space.run(fold, cancelled).confusion.T
-
-    def leaves(
-        self,
-        folds: list[Fold],
-        settings: Mapping[str, np.ndarray],
-        measure: TwoTerm,
-        options: Options,
-        cancelled: list[bool],
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each fold, the leaf of each setting and test row, and each leaf's class weights."""
-        space = self._workspace(folds, settings, measure, options, LEAVES)
-        for fold in folds:
-            yield space.run(fold, cancelled).reached, space.value()
-
-    def _workspace(
-        self,
-        folds: list[Fold],
-        settings: Mapping[str, np.ndarray],
-        measure: TwoTerm,
-        options: Options,
-        output: int,
-    ) -> Workspace:
+    def on(self, folds: list[Fold], measure: TwoTerm, options: Options) -> Workspace:
+        """Something that grows these folds' trees. `measure` gives what all settings share."""
         return Workspace(
-            self.sample,
-            self._sorted,
-            self._repetitive,
-            folds,
-            settings,
-            measure,
-            options,
-            output,
-            self.once,
+            self.sample, self._sorted, self._repetitive, folds, measure, options, self.once
         )

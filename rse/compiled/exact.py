@@ -71,10 +71,11 @@ def repeats(pool: Pool, early: int, late: int, setting: Setting, state: State) -
         one, other = pool.counts[k, np.uint64(2 * late)], pool.counts[k, np.uint64(2 * late + 1)]
         same &= (left == one) & (right == other)
         mirrored &= (left == other) & (right == one)
+        if not (same or mirrored):
+            return False
     if setting.mu > 0 and pool.splits[early].slot >= 0:
         return same and pool.splits[early].feature == pool.splits[late].feature
-    no_worse = setting.lam == 0 or pool.variance[early] <= pool.variance[late]
-    return (same or mirrored) and no_worse
+    return setting.lam == 0 or pool.variance[early] <= pool.variance[late]
 
 
 @inlined

@@ -5,7 +5,7 @@ import numpy as np
 from rse.compiled import exact, screen
 from rse.compiled.jit import inlined, kernel
 from rse.compiled.memory import Levels, Pool
-from rse.compiled.records import Rules, Setting, State
+from rse.compiled.records import Setting, State
 
 
 @inlined
@@ -71,7 +71,6 @@ def judge(
     pool: Pool,
     levels: Levels,
     choice: np.ndarray,
-    rules: Rules,
     state: State,
 ) -> bool:
     """Fill `choice` from the pool. False means that a skipped threshold might win.
@@ -81,7 +80,7 @@ def judge(
     if state.n_candidates == 0:
         return True
     n, fractions = screen.padded(2 * state.n_candidates) // 2, powers.shape[1] == 0
-    screen.prepare(pool, n, fractions, rules.min_weight, state)
+    screen.prepare(pool, n, fractions, state)
     r, b, lam, mu, min_leaf = 0.0, 0.0, 0.0, 0.0, 0  # of the last setting
     best, have_logs, step, n_steps = -1, False, 0.0, 0
     for i in range(len(ids)):

@@ -1,13 +1,23 @@
 """The arrays that the kernels work in. Python allocates them all."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from rse.compiled.records import Candidate, Edge, Kept, Moments, records
+from rse.compiled.records import Candidate, Edge, Kept, Moments, dtype_of, for_kernel, records
 
 #: Vector loops run over a multiple of this many entries, which spares them a scalar tail.
 LANES = 16
+
+
+class Folds(NamedTuple):
+    """What each fold's root is made from."""
+
+    source: np.ndarray  # columns × rows: every row's entry, sorted
+    copies: np.ndarray  # folds × rows
+    weight: np.ndarray
+    min_weight: np.ndarray  # of a child, in each fold
 
 
 class Data(NamedTuple):
@@ -32,6 +42,7 @@ class Walk(NamedTuple):
     ids: np.ndarray  # a stack of groups of settings
     choice: np.ndarray  # the candidate that each setting at the node chose, or -1 for a leaf
     chosen: np.ndarray  # the different candidates among those
+    latest: np.ndarray  # each class's last entry, while a root's are merged
     moved: np.ndarray  # for each id: how many of its rows go to the smaller child
     spare_entries: np.ndarray
     spare_rows: np.ndarray
@@ -65,9 +76,11 @@ class Scan(NamedTuple):
 class Pool(NamedTuple):
     """Candidate splits. Candidate c has children 2c and 2c + 1."""
 
+    # These two also hold the archive's candidates; see `archive.window`
     splits: np.ndarray
-    rows: np.ndarray  # in the smaller child
     variance: np.ndarray  # Eq. 20
+    # The node's own
+    rows: np.ndarray  # in the smaller child
     counts: np.ndarray  # classes × children
     # The screen's, for each child
     whole: np.ndarray  # the counts as integers, to look up their powers
@@ -87,13 +100,14 @@ class Pool(NamedTuple):
     buffer: np.ndarray  # one vector of counts
 
     @classmethod
-    def of(cls, size: int, n_classes: int, n_slots: int) -> "Pool":
-        size += 3 * LANES  # room for the padding; also keeps the classes in different cache sets
+    def of(cls, size: int, n_classes: int, n_slots: int, n_kept: int) -> "Pool":
+        size += -size % LANES + 3 * LANES  # for the padding, and to spread rows over the cache
         return cls(
-            splits=records(size, Candidate),
-            **_zeros("rows variance level_penalty penalty score", size),
+            splits=for_kernel(np.empty(size + n_kept, dtype_of(Candidate))),
+            variance=np.zeros(size + n_kept),
+            **_zeros("rows level_penalty penalty score", size),
             **_zeros("counts logs", n_classes, 2 * size),
-            whole=np.zeros((n_classes, 2 * size), np.uint32),
+            **_zeros("whole", n_classes, 2 * size, dtype=np.uint32),
             **_zeros("share log_share renyi term step", 2 * size),
             **_zeros("shortlist keep votes", size, dtype=int),
             buffer=np.zeros(n_classes + n_slots),
@@ -116,33 +130,29 @@ class Levels(NamedTuple):
 
     @classmethod
     def of(cls, n_slots: int, n_classes: int) -> "Levels":
+        size = (n_slots * n_classes // LANES + 1) * LANES
         return cls(
             **_zeros("feature rows", n_slots + 1, dtype=int),
             value=np.zeros(n_slots),
-            **_zeros("counts others logs log_others term renyi", n_slots * n_classes + LANES),
+            **_zeros("counts others logs log_others term renyi", size),
         )
 
 
 class Archive(NamedTuple):
-    """What earlier walks found in one fold. In both hash tables, a new key replaces an old."""
+    """What earlier walks found. In both hash tables, a new key replaces an old."""
 
     nodes: np.ndarray
     edges: np.ndarray
-    used: np.ndarray  # how much of `splits`, and of `counts`
-    splits: np.ndarray
-    variance: np.ndarray
+    used: np.ndarray  # how much of `Pool.splits`, and of `counts`
     counts: np.ndarray  # of each candidate's left child, then of the levels; then their columns
 
     @classmethod
-    def of(cls, n_bytes: int, n_classes: int) -> "Archive":
-        size = n_bytes // (36 + 4 * n_classes)
-        n_keys = 1 << (size // 32).bit_length()
+    def of(cls, size: int, n_classes: int) -> "Archive":
+        n_keys = 1 << (size // 64).bit_length()
         return cls(
             nodes=records(n_keys, Kept),
             edges=records(n_keys, Edge),
             used=np.zeros(2, int),
-            splits=records(size, Candidate),
-            variance=np.empty(size),
             counts=np.empty(size * n_classes, np.int32),
         )
 
@@ -179,11 +189,16 @@ class Output(NamedTuple):
     weight: np.ndarray
     order: np.ndarray  # places in `test`, sorted into the nodes
     counts: np.ndarray  # one leaf's weight of each true class
-    confusion: np.ndarray  # predicted × true × setting
+    confusion: np.ndarray  # fold × predicted × true × setting
     reached: np.ndarray  # setting × test row: the leaf's row in `value`
     value: np.ndarray  # each node's, or leaf's, weight of each class
     nodes: np.ndarray
 
 
 def _zeros(names: str, *shape: int, dtype: type = float) -> dict[str, np.ndarray]:
-    return {name: np.zeros(shape, dtype) for name in names.split()}
+    """Arrays that start on a cache line if their size allows, as vector loops prefer."""
+    size = len(names.split()) * math.prod(shape)
+    block: np.ndarray = np.zeros(size + LANES, dtype)
+    start = -block.ctypes.data % 64 // block.itemsize
+    arrays = block[start : start + size].reshape(len(names.split()), *shape)
+    return dict(zip(names.split(), arrays, strict=True))

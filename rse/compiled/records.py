@@ -65,6 +65,7 @@ class Task(Test):
     in_place: bool  # no other task still needs this node's entries
     side: int  # of its parent: 0 for the left
     key: np.uint64  # stands for its rows; see `archive`
+    fold: int
     depth: int
     parent: int  # among the nodes recorded
     start: int  # its range in `Data.rows`, and in each column of `Data.entries`
@@ -91,7 +92,7 @@ class Kept:
     """Where `Archive` holds one node's candidates."""
 
     key: np.uint64
-    first: Annotated[int, "i4"]  # in its splits and variances
+    first: Annotated[int, "i4"]  # in `Pool.splits` and `Pool.variance`
     start: Annotated[int, "i4"]  # in its counts
     n_candidates: Annotated[int, "i4"]
     n_slots: Annotated[int, "i4"]
@@ -120,8 +121,9 @@ class Rules:
 
     output: int  # NODES, CONFUSION or LEAVES
     weighted: bool  # some row's weight is not 1
+    scale: float  # a power of two that multiplies every weight
+    archived: bool  # nodes are kept, and looked for, in `Archive`
     minmax: bool  # the variance is of scaled values
-    min_weight: float  # of a child
     max_features: int
     shuffle: bool  # each node draws its columns in a random order
     function: int  # the address of a user's compiled entropy, or 0
@@ -137,6 +139,9 @@ class State:
     n_nodes: int  # written to `Output`
     n_vectors: int  # remembered in `Custom`
     seed: int
+    # Of the fold
+    fold: int
+    min_weight: float  # of a child
     rows_depth: int  # how far down `Walk.path` the rows have been divided
     columns_depth: int  # and how far the columns
     # Of the node being visited

@@ -4,8 +4,8 @@ import numpy as np
 from numpy import uint64
 
 from rse.compiled.jit import entry, inlined
-from rse.compiled.memory import Data
-from rse.compiled.records import MAX_COUNT, Test
+from rse.compiled.memory import Data, Folds
+from rse.compiled.records import MAX_COUNT, Rules, State, Test
 
 _BLOCK = 64
 
@@ -82,11 +82,14 @@ def merge(entries: np.ndarray, first_id: int, entry_of: np.ndarray, latest: np.n
     return n
 
 
-@entry
-def plant(source: np.ndarray, copies: np.ndarray, data: Data, latest: np.ndarray) -> None:
-    """Fill the root from sorted columns, taking each row as many times as `copies` says."""
+@inlined
+def plant(folds: Folds, data: Data, latest: np.ndarray, rules: Rules, state: State) -> None:
+    """Fill a fold's root from the sorted columns, taking each row as often as the fold has it."""
+    source, copies = folds.source, folds.copies[state.fold]
     n_rows, next_id = 0, len(copies)
+    state.min_weight = folds.min_weight[state.fold] * rules.scale
     for row in range(len(copies)):
+        data.weight[row] = folds.weight[state.fold, row] * rules.scale
         for _ in range(copies[row]):
             data.rows[n_rows] = row
             n_rows += 1

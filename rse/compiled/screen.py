@@ -123,12 +123,6 @@ def add_powers(
             out[i] = (out[i] if keep else 0.0) + power
 
 
-@vector
-def to_whole(counts: np.ndarray, out: np.ndarray, n: int) -> None:
-    for i in range(n):
-        out[i] = np.int32(counts[i])
-
-
 @kernel
 def look_up_powers(
     whole: np.ndarray, n_classes: int, table: np.ndarray, out: np.ndarray, n: int
@@ -190,13 +184,14 @@ def take_step(term: np.ndarray, step: np.ndarray, n: int) -> None:
 
 
 @vector
-def add_counts(counts: np.ndarray, keep: bool, out: np.ndarray, n: int) -> None:
+def add_counts(counts: np.ndarray, keep: bool, whole: np.ndarray, out: np.ndarray, n: int) -> None:
     for i in range(n):
+        whole[i] = np.int32(min(counts[i], 2.0**30))
         out[i] = (out[i] if keep else 0.0) + counts[i]
 
 
 @inlined
-def prepare(pool: Pool, n: int, fractions: bool, min_weight: float, state: State) -> None:
+def prepare(pool: Pool, n: int, fractions: bool, state: State) -> None:
     """What every setting shares: the children's sizes, and the logarithms."""
     for c in range(state.n_candidates):
         pool.keep[c] = 0
@@ -205,14 +200,12 @@ def prepare(pool: Pool, n: int, fractions: bool, min_weight: float, state: State
         for k in range(state.n_classes):
             pool.counts[k, 2 * c] = pool.counts[k, 2 * c + 1] = pool.counts[k, 0]
     for k in range(state.n_classes):
-        add_counts(pool.counts[k], k > 0, pool.share, 2 * n)
+        add_counts(pool.counts[k], k > 0, pool.whole[k], pool.share, 2 * n)
         if fractions:
             take_logs(pool.counts[k], pool.logs[k], 2 * n)
-        else:
-            to_whole(pool.counts[k], pool.whole[k], 2 * n)
     take_logs(pool.share, pool.log_share, 2 * n)
-    for c in range(n if min_weight else 0):
-        if min(pool.share[2 * c], pool.share[2 * c + 1]) < min_weight:
+    for c in range(n if state.min_weight else 0):
+        if min(pool.share[2 * c], pool.share[2 * c + 1]) < state.min_weight:
             pool.rows[c] = 0.0
 
 
@@ -251,7 +244,7 @@ def screen_levels(
         pool.level_penalty[c] = total * factor
 
 
-@vector
+@loose
 def weigh_penalties(
     variance: np.ndarray,
     level: np.ndarray,

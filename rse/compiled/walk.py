@@ -9,14 +9,15 @@ import numpy as np
 from numpy import uint64
 
 from rse.compiled import exact
-from rse.compiled.archive import key_of, recall
+from rse.compiled.archive import key_of, make_room, recall, window
 from rse.compiled.candidates import count_observed, entries_of, sums_of_squares, weight_of
 from rse.compiled.choose import CHOSEN, IN_DOUBT, POOL_FULL, choose, plan
 from rse.compiled.custom import weighted_entropy
 from rse.compiled.divide import branch, divide, reach_columns
 from rse.compiled.jit import entry, inlined
-from rse.compiled.memory import Archive, Custom, Data, Levels, Output, Pool, Scan, Walk
+from rse.compiled.memory import Archive, Custom, Data, Folds, Levels, Output, Pool, Scan, Walk
 from rse.compiled.records import CONFUSION, LEAVES, NODES, Rules, Setting, State, Task
+from rse.compiled.rows import plant
 from rse.splits import TIE
 
 #: The walk returns to Python after this much work, about a second, to let Ctrl-C through.
@@ -123,7 +124,7 @@ def tally(task: Task, ids: np.ndarray, choice: np.ndarray, counts: np.ndarray, o
         out.counts[out.y[place]] += out.weight[place]
     for label in range(len(counts)):
         if out.counts[label] > 0:
-            confusion = out.confusion[predicted, label]
+            confusion = out.confusion[task.fold, predicted, label]
             for i in range(len(ids)):
                 confusion[uint64(ids[i])] += out.counts[label] if choice[i] < 0 else 0.0
 
@@ -139,11 +140,12 @@ def note_leaf(task: Task, ids: np.ndarray, choice: np.ndarray, leaf: int, out: O
 
 @entry
 def advance(
+    folds: Folds,
     data: Data,
     settings: np.ndarray,
     walk: Walk,
     scan: Scan,
-    pool: Pool,
+    whole_pool: Pool,
     levels: Levels,
     archive: Archive,
     custom: Custom,
@@ -152,7 +154,7 @@ def advance(
     state: State,
 ) -> bool:
     """Work through the stack of tasks for a while. False asks for a larger pool."""
-    task, work = walk.tasks[-1], 0
+    task, pool, work = walk.tasks[-1], whole_pool, 0
     while state.n_tasks and work < BUDGET and not custom.failure[0]:
         state.n_tasks -= 1
         if walk.tasks[state.n_tasks].divide:
@@ -165,19 +167,25 @@ def advance(
 
         walk.tasks[-1] = walk.tasks[state.n_tasks]
         counts = walk.counts[state.n_tasks, task.side]
-        if task.depth == 0:
+        if task.fold != state.fold:
+            state.fold = task.fold
+            plant(folds, data, walk.latest, rules, state)
             measure_columns(data, task, scan, rules, state)
+        if task.depth == 0:
             count_root(data, task, counts, rules)
-            task.key = key_of(data.rows[: task.stop]) if len(archive.splits) else uint64(0)
+            task.key = key_of(data.rows[: task.stop]) if rules.archived else uint64(0)
         enter(task, counts, scan, state)
         ids, choice = walk.ids[task.first : task.last], walk.choice[: task.last - task.first]
         for i in range(len(ids)):
             choice[i] = -1
         status = IN_DOUBT if plan(data, settings, ids, scan, rules, state) else CHOSEN
         while status == IN_DOUBT:
-            recalled = len(archive.splits) > 0 and recall(task, archive, scan, pool, levels, state)
+            first = recall(task, archive, scan, pool, levels, state) if rules.archived else -1
+            recalled = first >= 0
             if not recalled:
                 reach_columns(data, task.depth, walk, rules, state)
+                first = make_room(archive, whole_pool)
+            pool = window(whole_pool, first)
             status = choose(
                 data,
                 task,
@@ -200,7 +208,9 @@ def advance(
 
         ends = False
         for c in choice:
-            ends |= c < 0
+            if c < 0:
+                ends = True
+                break
         if rules.output == NODES:
             node = out.nodes[state.n_nodes]
             node.parent, node.feature, node.n_rows = task.parent, -1, state.n_rows

@@ -18,7 +18,7 @@ from rse.estimator.base import TableClassifier
 from rse.search import optimisers
 from rse.search.methods import Method, as_method
 from rse.search.scoring import takes_weights
-from rse.search.settings import SIZES, Settings, setting_at
+from rse.search.settings import SIZES, Settings, as_rows
 from rse.search.sweeps import OPTIONS, Folds, Sweeper, make_folds
 from rse.search.trials import Trials, fold_mean
 from rse.tree import RSETreeClassifier
@@ -145,6 +145,7 @@ class RSESearchCV(TableClassifier):
                 sample_weight=sample_weight,
                 criterion=method.criterion,
                 penalty=method.penalty,
+                encoded=sample,
                 **{name: getattr(self, name) for name in OPTIONS},
             )
             tree = self._search(method, sweeper, np.random.default_rng(seed))
@@ -202,7 +203,7 @@ class RSESearchCV(TableClassifier):
     ) -> None:
         """Fill `cv_results_` and `history_`. `sizes` are those of the generations."""
         mean = fold_mean(scores)
-        params = [setting_at(settings, i, settings) for i in range(len(mean))]
+        params = as_rows(settings)
         self.cv_results_: dict[str, Any] = {
             "mean_fit_time": np.full(len(mean), seconds / scores.size),
             "std_fit_time": np.zeros(len(mean)),

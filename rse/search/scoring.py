@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.metrics import confusion_matrix, get_scorer
 
-#: Maps counts, settings × true × predicted, to one score per setting. Higher is better.
+#: Maps counts, … × true × predicted, to a score for each matrix. Higher is better.
 Score = Callable[[np.ndarray], np.ndarray]
 
 

@@ -83,7 +83,14 @@ def take(table: Settings, rows: np.ndarray) -> Settings:
     return {name: column[rows] for name, column in table.items()}
 
 
+def as_rows(table: Settings) -> list[dict[str, Any]]:
+    """A completed table's rows, as plain numbers."""
+    columns = {name: column.tolist() for name, column in table.items()}
+    if "max_depth" in columns:
+        columns["max_depth"] = [None if n == NO_LIMIT else n for n in columns["max_depth"]]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
 def setting_at(table: Settings, i: int, names: Iterable[str] = PARAMETERS) -> dict[str, Any]:
     """One row of a completed table, as plain numbers."""
-    setting = {name: table[name][i].item() for name in names}
-    return setting | ({"max_depth": None} if setting.get("max_depth") == NO_LIMIT else {})
+    return as_rows({name: table[name][[i]] for name in names})[0]

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, InitVar, dataclass
 from numbers import Integral
 from typing import Any
 
@@ -31,7 +31,9 @@ from rse.tree import RSETreeClassifier
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
 #: The bytes in which a search keeps counted nodes from one generation to the next.
-MEMORY = 192 * 2**20
+MEMORY = 64 * 2**20
+#: It keeps none if its workspaces would then hold more than this many cells of the table at once.
+MAX_CELLS = 2**21
 #: The tree's arguments that all the settings of a sweep share, besides its two functions.
 OPTIONS = (
     "class_weight",
@@ -159,13 +161,13 @@ class Sweeper:
     max_leaf_nodes: int | None = None
     criterion: str | Callable = "rs"
     penalty: Callable | None = None
-    sample: Sample = field(init=False)
+    encoded: InitVar[Sample | None] = None  # X and y, if the caller has encoded them already
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, encoded: Sample | None) -> None:
         self.scoring = self.scoring or "accuracy"
         if not 0 <= self.min_weight_fraction_leaf <= 0.5:
             raise ValueError("min_weight_fraction_leaf must be from 0 to 0.5")
-        sample = self.sample = Sample.of(
+        sample = self.sample = encoded or Sample.of(
             self.X, self.y, None, self.categorical_features, self.ordered_categories
         )
         sample.weight[:] = as_weights(self.sample_weight, len(sample.y))
@@ -174,7 +176,9 @@ class Sweeper:
             raise ValueError("a fold has no training rows, or no test rows, of positive weight")
         #: The parameters of the user's functions.
         self.own = own_parameters(self.criterion, 1) | own_parameters(self.penalty, 3)
-        self._grower, self._called = compiled.Grower(sample), False
+        self._grower = compiled.Grower(sample)
+        self._measure: TwoTerm | None = None
+        self._kept: list[compiled.Workspace] = []
         self._folds = [self._fold(*fold) for fold in self.folds]
         weightless = not all(sample.weight[test].all() for _, test in self.folds)
         self._score = scores.fast_score(self.scoring, sample.classes, weightless)
@@ -208,10 +212,11 @@ class Sweeper:
 
     def __call__(self, table: Settings) -> np.ndarray:
         """Settings × folds."""
-        measure = self.tree(table, 0).measure()
+        again = self._measure is not None
+        measure = self._measure = self._measure or self.tree(table, 0).measure()
         shared = self.criterion != "gain_ratio" and self.max_leaf_nodes is None
         if self._score and shared and compiled.supports(measure):
-            return self._together(table, measure)
+            return self._together(table, measure, again)
         return self._one_by_one(table)
 
     def _fold(self, train: np.ndarray, test: np.ndarray) -> compiled.Fold:
@@ -220,41 +225,43 @@ class Sweeper:
         weight = weight / np.maximum(copies, 1)
         return compiled.Fold(copies * (weight > 0), weight, test)
 
-    def _together(self, table: Settings, measure: TwoTerm) -> np.ndarray:
+    def _together(self, table: Settings, measure: TwoTerm, again: bool) -> np.ndarray:
         # Neighbours share the most work: the same r, then the same s, and so on.
         keys = [table[name] for name in ("min_samples_leaf", "mu", "lam")]
         keys += [(1 - table["r"]) * table["s"], table["r"]]
         order = np.lexsort(keys + [table[name] for name in self.own if name in table])
-        chunks = [take(table, rows) for rows in np.array_split(order, self._n_chunks(len(order)))]
         # Folds in one task share their working memory, and the values of a user's entropy.
-        workers, cancelled = effective_n_jobs(self.n_jobs), [False]
-        size = min(10, max(1, len(self.folds) // workers))
+        size = min(10, max(1, len(self.folds) // effective_n_jobs(self.n_jobs)))
         size = 1 if len(order) >= 1000 and measure.entropy is None else size
         batches = [self._folds[i : i + size] for i in range(0, len(self.folds), size)]
-        # A second call shows that more will follow. Two threads must not share a fold's memory.
-        memory = MEMORY // len(self.folds) if self._called and len(chunks) == 1 else 0
-        options = compiled.Options(self.min_weight_fraction_leaf, memory=memory)
-        self._called = True
+        n_chunks, cancelled = self._n_chunks(len(order), size), [False]
+        chunks = [take(table, rows) for rows in np.array_split(order, n_chunks)]
+        # A second call shows that more will follow. Two threads must not share a workspace.
+        keep = again and n_chunks == 1 and self.sample.X.size * len(batches) <= MAX_CELLS
+        options = compiled.Options(
+            self.min_weight_fraction_leaf, memory=keep * MEMORY // len(batches)
+        )
+        spaces = (self._grower.on(batch, measure, options) for _ in chunks for batch in batches)
+        if keep and len(self._kept) != len(batches):
+            self._kept = list(spaces)
+        tables = (chunk for chunk in chunks for _ in batches)
         try:
             parts = Parallel(self.n_jobs, prefer="threads")(
-                delayed(_score_folds)(
-                    self._score, self._grower, batch, chunk, measure, options, cancelled
-                )
-                for chunk in chunks
-                for batch in batches
+                delayed(_score_folds)(self._score, space, chunk, cancelled)
+                for space, chunk in zip(self._kept if keep else spaces, tables, strict=True)
             )
         finally:
             cancelled[0] = True  # after Ctrl-C, this stops the threads that are still at work
-        parts, n = [fold for part in parts for fold in part], len(self.folds)
-        found = np.concatenate([np.stack(parts[i : i + n], 1) for i in range(0, len(parts), n)])
+        n = len(batches)
+        found = np.concatenate([np.hstack(parts[i : i + n]) for i in range(0, len(parts), n)])
         return found[np.argsort(order, kind="stable")]
 
-    def _n_chunks(self, n_settings: int) -> int:
+    def _n_chunks(self, n_settings: int, n_folds: int) -> int:
         """As few as bound the memory and one node's time, and keep every worker busy."""
         k = len(self.sample.classes)
-        size = min(2**14, 2**22 // k**2, 2**29 // (self.sample.X.size * k))
+        size = min(2**14, 2**22 // (k**2 * n_folds), 2**29 // (self.sample.X.size * k))
         if isinstance(self._score, scores.OfProbabilities):
-            size = min(size, 2**24 // (k * max(len(test) for _, test in self.folds)))
+            size = min(size, 2**24 // (k * n_folds * max(len(test) for _, test in self.folds)))
         busy = -(-effective_n_jobs(self.n_jobs) // len(self.folds))
         return min(max(-(-n_settings // max(size, 1)), busy), n_settings)
 
@@ -272,15 +279,16 @@ class Sweeper:
 
 
 def _score_folds(
-    score: Callable, grower: compiled.Grower, folds: list[compiled.Fold], *how: Any
-) -> list[np.ndarray]:
+    score: Callable, space: compiled.Workspace, table: Settings, cancelled: list[bool]
+) -> np.ndarray:
     if not isinstance(score, scores.OfProbabilities):
-        return [score(confusion) for confusion in grower.confusions(folds, *how)]
-    y, weight = grower.sample.y, grower.sample.weight
-    return [
+        return score(space.confusions(table, cancelled))
+    y, weight = space.sample.y, space.sample.weight
+    found = [
         score(reached, shares(value), y[fold.test], weight[fold.test])
-        for fold, (reached, value) in zip(folds, grower.leaves(folds, *how), strict=True)
+        for fold, (reached, value) in zip(space.folds, space.leaves(table, cancelled), strict=True)
     ]
+    return np.column_stack(found)
 
 
 def _score_tree(

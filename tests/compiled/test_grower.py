@@ -107,7 +107,9 @@ X = pd.read_pickle({str(tmp_path / "rows.pickle")!r})
 y = X.pop("y")
 tree = rse.RSETreeClassifier(r=2.2, s=2.4, lam=0.2, mu=0.1).fit(X, y, 0.5 + X.index % 3)
 scores = rse.sweep(X, y, dict(r=[1, 3, 3], s=[1, 1, 2]), cv=2)
-result = str([rse.export_text(tree), tree.apply(X).tolist(), scores.tolist()])
+search = rse.RSESearchCV(cv=2, n_evaluations=70, max_depth=2, random_state=0).fit(X, y)
+scores = scores.tolist() + search.cv_results_["mean_test_score"].tolist()
+result = str([rse.export_text(tree), tree.apply(X).tolist(), scores])
 """
     compiled = {}
     exec(script, compiled)
@@ -121,7 +123,7 @@ result = str([rse.export_text(tree), tree.apply(X).tolist(), scores.tolist()])
     assert run.stdout.strip() == compiled["result"], run.stderr
 
 
-@pytest.mark.parametrize("memory", [2**14, 2**24], ids=["cramped", "roomy"])
+@pytest.mark.parametrize("memory", [2**15, 2**24], ids=["cramped", "roomy"])
 @pytest.mark.parametrize("pool_size", [64, workspace.POOL_SIZE])
 def test_nodes_kept_from_earlier_walks_change_nothing(table, monkeypatch, memory, pool_size):
     monkeypatch.setattr(workspace, "POOL_SIZE", pool_size)
@@ -134,7 +136,7 @@ def test_nodes_kept_from_earlier_walks_change_nothing(table, monkeypatch, memory
         params["lam"] = rng.choice([0, 0, 0.5], 3)
         fresh = rse.sweep(X, y, params, cv=folds, scoring="confusion")
         np.testing.assert_array_equal(sweeper(sweeper.complete(params)), fresh)
-    assert all(fold.archive.used[0] for fold in sweeper._folds)
+    assert sweeper._kept[0].archive.nodes["key"].any()
 
 
 def test_more_equal_rows_than_one_entry_holds():

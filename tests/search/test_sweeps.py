@@ -120,7 +120,7 @@ def test_threads_and_chunks_change_nothing(table, monkeypatch):
     for cv in (3, ShuffleSplit(1, test_size=0.5, random_state=0)):
         alone = rse.sweep(X, y, params, cv=cv)
         np.testing.assert_array_equal(rse.sweep(X, y, params, cv=cv, n_jobs=2), alone)
-    monkeypatch.setattr(Sweeper, "_n_chunks", lambda self, n: 7)
+    monkeypatch.setattr(Sweeper, "_n_chunks", lambda self, *_: 7)
     np.testing.assert_array_equal(rse.sweep(X, y, params, cv=cv), alone)
 
 
