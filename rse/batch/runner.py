@@ -6,7 +6,8 @@ import sys
 import tempfile
 from base64 import b64decode
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from queue import LifoQueue
 from typing import Any
@@ -39,6 +40,8 @@ def reproduce(changes: dict[Path, dict[str, Any]], out: Path, n_jobs: int) -> Pa
     out = make_folder(out / folder_name(changed))
     ran: set[str] = set()
     kernels: LifoQueue[Kernel] = LifoQueue()
+    for _ in range(LANES):
+        kernels.put(Kernel())
     # 06 fills the cores and the cache, so a second set of workers would only take memory.
     # Results on a user's file are not shared.
     numbers = {source.stem[:2] for source in changes}
@@ -63,8 +66,6 @@ def reproduce(changes: dict[Path, dict[str, Any]], out: Path, n_jobs: int) -> Pa
         ran.add(source.stem)
 
     with ExitStack() as stack:
-        for _ in range(LANES):
-            kernels.put(stack.enter_context(closing(Kernel())))
         compiler = None
         if len(numbers.difference(_NO_TREES)) > 1:
             command = [sys.executable, "-c", _FIRST_FIT]
@@ -73,7 +74,9 @@ def reproduce(changes: dict[Path, dict[str, Any]], out: Path, n_jobs: int) -> Pa
         try:
             run_each(run, sorted(changes, key=lambda path: _TURN.get(path.stem[:2], 0)), n_jobs)
         finally:
-            with writing(out):
+            # A kernel and its workers take seconds to end, most of them idle.
+            with ThreadPoolExecutor() as pool, writing(out):
+                pool.map(Kernel.close, kernels.queue)
                 book.write_index(out, changed, ran, catalogue.NOTEBOOKS)
     return out / "index.html"
 
