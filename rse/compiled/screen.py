@@ -5,8 +5,10 @@ The screen only rules candidates out. Those within its error of the best go on t
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
 
 from rse.compiled.candidates import sum_others
 from rse.compiled.jit import inlined, kernel, loose, vector
@@ -24,11 +26,19 @@ HUGE = 1e305
 #: How many settings in a row may get their terms from the last, each adding an error.
 MAX_STEPS = 50
 
+
+def _polynomial(function: Callable, degree: int, low: float, high: float) -> tuple[float, ...]:
+    """The coefficients of Chebyshev's interpolant, from the highest power down."""
+    return tuple(Chebyshev.interpolate(function, degree, (low, high)).convert(kind=Polynomial))[
+        ::-1
+    ]
+
+
 _LN2 = math.log(2)
 _LOG_ZERO = -1e200
 _ROUND = 1.5 * 2**52  # adding it rounds a float to the integer in its low bits
-_EXP = tuple(_LN2**n / math.factorial(n) for n in range(9, -1, -1))
-_LOG = tuple(2 / n for n in range(11, 0, -2))
+_EXP = _polynomial(np.exp2, 8, -0.5, 0.5)
+_LOG = _polynomial(lambda zz: 2 * np.arctanh(zz**0.5) / zz**0.5, 4, 0, (3 - 8**0.5) ** 2)
 _SQRT_HALF = int(np.float64(0.5**0.5).view(np.int64))
 
 
@@ -66,20 +76,20 @@ def margins(settings: np.ndarray, span: float) -> tuple[np.ndarray, np.ndarray]:
 
 
 @loose
-def exp(x: float) -> float:
-    """Taylor's series for the fraction of x / ln 2, with the integer put in the exponent."""
-    x = min(max(x, -690.0), 690.0) * (1 / _LN2)
+def exp(factor: float, x: float) -> float:
+    """e to their product: a polynomial for a fraction of 2, with the integer in the exponent."""
+    x = min(max(factor * (1 / _LN2) * x, -995.0), 995.0)
     rounded = x + _ROUND
     f, series = x - (rounded - _ROUND), 0.0
     for coefficient in _EXP:
         series = series * f + coefficient
-    power = (np.float64(rounded).view(np.int64) & 0xFFF) << 52
+    power = np.float64(rounded).view(np.int64) << 52
     return np.int64(np.float64(series).view(np.int64) + power).view(np.float64)
 
 
 @loose
 def log(x: float) -> float:
-    """The exponent, plus the series of 2 atanh for a mantissa between √½ and √2."""
+    """The exponent, plus a polynomial for 2 atanh, for a mantissa between √½ and √2."""
     bits = np.float64(x).view(np.int64)
     exponent = (bits - _SQRT_HALF) >> 52
     mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
@@ -119,7 +129,7 @@ def add_powers(
             out[i] = (out[i] if keep else 0.0) + table[np.uint32(np.int32(counts[i]))]
     else:
         for i in range(n):
-            power = counts[i] * logs[i] if abs(r - 1) < NEAR else exp(r * logs[i])
+            power = counts[i] * logs[i] if abs(r - 1) < NEAR else exp(r, logs[i])
             out[i] = (out[i] if keep else 0.0) + power
 
 
@@ -168,13 +178,13 @@ def to_terms(renyi: np.ndarray, total: np.ndarray, b: float, out: np.ndarray, n:
             out[i] = total[i] * renyi[i]
     else:
         for i in range(n):
-            out[i] = total[i] * exp(b * renyi[i])
+            out[i] = total[i] * exp(b, renyi[i])
 
 
 @vector
 def to_steps(renyi: np.ndarray, step: float, out: np.ndarray, n: int) -> None:
     for i in range(n):
-        out[i] = exp(step * renyi[i])
+        out[i] = exp(step, renyi[i])
 
 
 @loose

@@ -7,7 +7,7 @@ from rse.compiled import screen
 @numba.njit
 def exp_and_log(x, z):
     for i in range(len(x)):
-        x[i], z[i] = screen.exp(x[i]), screen.log(z[i])
+        x[i], z[i] = screen.exp(1.0, x[i]), screen.log(z[i])
 
 
 def test_exp_and_log_are_within_epsilon():
