@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
+from rse.compiled.candidates import to_smaller
 from rse.compiled.jit import inlined, vector
 from rse.compiled.memory import Archive, Levels, Pool, Scan
 from rse.compiled.records import State, Task
@@ -47,8 +48,11 @@ def node_key(task: Task, state: State) -> uint64:
 
 @inlined
 def look_up(table: np.ndarray, key: uint64) -> Any:
-    """The record that holds this key, if any does."""
-    return table[key & uint64(len(table) - 1)]
+    """The record that holds this key, or else the one to replace. With one place for each key,
+    two nodes that every walk meets could evict each other every time."""
+    place = key & uint64(len(table) - 1)
+    taken = (table[place].key != key) & (table[place].key != 0)
+    return table[place ^ uint64(taken)]
 
 
 @inlined
@@ -63,8 +67,8 @@ def make_room(archive: Archive, pool: Pool) -> int:
     used = archive.used
     if used[0] + len(pool.rows) > len(pool.splits) or used[1] == len(archive.counts) > 0:
         used[0] = used[1] = 0
-        for kept in archive.nodes:
-            kept.key = 0
+        for place in range(len(archive.nodes)):
+            archive.nodes[place].key = archive.edges[place].key = 0
     return used[0]
 
 
@@ -106,8 +110,7 @@ def unpack(
                 both[2 * c], both[2 * c + 1] = left[c], total - left[c]
                 rows[c] = (rows[c] if k else 0.0) + left[c]
             k += 1
-    for c in range(n):
-        rows[c] = min(rows[c], n_rows - rows[c])
+    to_smaller(rows[:n], n_rows)
 
 
 @inlined

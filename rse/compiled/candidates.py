@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import uint64
 
-from rse.compiled.jit import inlined, kernel, pasted
+from rse.compiled.jit import inlined, kernel, pasted, vector
 from rse.compiled.memory import Data, Levels, Pool, Scan
 from rse.compiled.records import Column, Entry, Moments, Rules, State, Task
 
@@ -67,9 +67,10 @@ def sums_of_squares(
 
 @inlined
 def start_numerical(
-    entries: np.ndarray, weight: np.ndarray, weighted: bool, unit: float, scan: Scan, state: State
+    entries: np.ndarray, weight: np.ndarray, unit: float, scan: Scan, rules: Rules, state: State
 ) -> None:
     """Put every observed row of a column on the right, ready for `add_thresholds`."""
+    weighted = rules.weighted
     observed = state.observed = count_observed(entries)
     state.position = state.n_left = state.n_missing = 0
     for k in range(state.n_classes):
@@ -77,7 +78,7 @@ def start_numerical(
     for entry in entries[observed:]:
         scan.missing[scan.number[entry.label]] += weight_of(entry, weight, weighted)
         state.n_missing += entry.count
-    if weighted:
+    if rules.fractions:
         # Subtracting weights from a total would leave a residue where a class has run out.
         for i in range(observed - 1, -1, -1):
             k = scan.number[entries[uint64(i)].label]
@@ -96,13 +97,13 @@ def start_numerical(
 def add_thresholds(
     entries: np.ndarray,
     weight: np.ndarray,
-    weighted: bool,
     limit: int,
     scan: Scan,
     splits: np.ndarray,
     sizes: np.ndarray,
     squares: np.ndarray,
     counts: np.ndarray,
+    rules: Rules,
     state: State,
 ) -> bool:
     """Add the observed rows' counts at each threshold. True if `limit` stopped it early.
@@ -114,11 +115,12 @@ def add_thresholds(
     least, most = state.min_leaf - state.n_missing, n_rows - state.min_leaf
     edge = state.max_leaf if state.skip_runs and not state.n_missing else n_rows
     left, right, run, skipped = scan.left, scan.right, np.inf, False
+    weighted, fractions, feature = rules.weighted, rules.fractions, state.feature
     for i in range(state.position, min(state.observed, len(entries) - 1)):
         entry, after = entries[uint64(i)], entries[uint64(i + 1)]
         k, w = scan.number[entry.label], weight_of(entry, weight, weighted)
         left[k] += w
-        right[k] = scan.rest[uint64(i)] if weighted else right[k] - w
+        right[k] = scan.rest[uint64(i)] if fractions else right[k] - w
         n_left += entry.count
         if n_left > most:
             break
@@ -132,7 +134,8 @@ def add_thresholds(
         for j in range(n_classes):
             counts[j, uint64(2 * c)], counts[j, uint64(2 * c + 1)] = left[j], right[j]
         split, sizes[uint64(c)] = splits[uint64(c)], n_left
-        split.value, split.ends_run = entry.value, skipped
+        split.value, split.feature, split.slot = entry.value, feature, -1
+        split.missing_left, split.ends_run = False, skipped
         squares[uint64(c)] = scan.squares[0, uint64(i)] + scan.squares[1, uint64(i + 1)]
         c, run, skipped = c + 1, 0.0 if n_left >= edge else np.inf, False
         if c >= limit:
@@ -143,20 +146,27 @@ def add_thresholds(
 
 
 @inlined
-def finish_thresholds(
-    first: int, feature: int, column: Column, scan: Scan, pool: Pool, state: State
-) -> None:
-    """Give the new candidates their column, their variance (Eq. 20), their gaps and their size."""
+def finish_thresholds(first: int, column: Column, scan: Scan, pool: Pool, state: State) -> None:
+    """Give the new candidates their variance (Eq. 20), their gaps and their size."""
     scale = column.scale / state.total if state.variance else 0.0
-    for c in range(uint64(first), uint64(state.n_candidates)):
-        split = pool.splits[c]
-        split.feature, split.missing_left, split.slot = feature, False, -1
-        pool.variance[c] *= scale
+    multiply(pool.variance[first : state.n_candidates], scale)
     if state.n_missing:
         cost = column.gap_cost / state.total if state.variance else 0.0
         add_gaps(first, cost, scan.missing, pool, state)
-    for c in range(uint64(first), uint64(state.n_candidates)):
-        pool.rows[c] = min(pool.rows[c], state.n_rows - pool.rows[c])  # so far, the left's
+    to_smaller(pool.rows[first : state.n_candidates], np.float64(state.n_rows))
+
+
+@vector
+def multiply(values: np.ndarray, factor: float) -> None:
+    for i in range(len(values)):
+        values[i] *= factor
+
+
+@vector
+def to_smaller(rows: np.ndarray, n_rows: float) -> None:
+    """Turn the rows of each left child into those of the smaller child."""
+    for c in range(len(rows)):
+        rows[c] = min(rows[c], n_rows - rows[c])
 
 
 @kernel

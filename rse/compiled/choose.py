@@ -81,22 +81,22 @@ def add_column(
             entries, data.weight, feature, scan.number, levels, pool, rules, state
         )
         return False
-    first = state.n_candidates
+    first, state.feature = state.n_candidates, feature
     if not resume:
-        candidates.start_numerical(entries, data.weight, rules.weighted, column.unit, scan, state)
+        candidates.start_numerical(entries, data.weight, column.unit, scan, rules, state)
     more = candidates.add_thresholds(
         entries,
         data.weight,
-        rules.weighted,
         limit,
         scan,
         pool.splits,
         pool.rows,
         pool.variance,
         pool.counts,
+        rules,
         state,
     )
-    candidates.finish_thresholds(first, feature, column, scan, pool, state)
+    candidates.finish_thresholds(first, column, scan, pool, state)
     return more
 
 

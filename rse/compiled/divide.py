@@ -9,9 +9,9 @@ from numpy import uint64
 
 from rse.compiled.archive import edge_key, key_of, look_up
 from rse.compiled.candidates import entries_of
-from rse.compiled.jit import inlined, kernel
+from rse.compiled.jit import inlined, kernel, vector
 from rse.compiled.memory import Archive, Data, Output, Pool, Scan, Walk
-from rse.compiled.records import NODES, Edge, Rules, State, Task
+from rse.compiled.records import NODES, Edge, Entry, Rules, State, Task
 from rse.compiled.rows import goes_left, read
 from rse.splits import TIE
 
@@ -78,26 +78,27 @@ def divide_tests(data: Data, task: Task, out: Output, rules: Rules) -> np.int64:
 
 
 @kernel
-def divide_rows(
-    rows: np.ndarray, x: np.ndarray, step: int, task: Task, spare: np.ndarray
-) -> tuple[float, bool]:
+def divide_rows(rows: np.ndarray, x: np.ndarray, step: int, task: Task, spare: np.ndarray) -> bool:
     """Move the left rows to the front, in order, without a branch to mispredict.
 
-    Returns the least value on the right, and whether any was missing.
+    Returns whether any value was missing.
     """
-    i, j, test, high, gaps = uint64(task.to), uint64(0), read(task), np.inf, False
+    i, j, test, gaps = uint64(task.to), uint64(0), read(task), False
     for row in rows[task.start : task.stop]:
         value = x[uint64(row * step)]
         goes = uint64(goes_left(value, *test))
         rows[i] = spare[j] = row
         i, j = i + goes, j + uint64(1) - goes
         gaps |= np.isnan(value)
-    for k in range(np.int64(j)):
-        rows[i + uint64(k)] = spare[k]
-        value = x[uint64(spare[k] * step)]
-        high = value if value < high else high
     task.middle = int(i)
-    return high, gaps
+    copy(spare, rows[task.middle :], np.int64(j))
+    return gaps
+
+
+@vector
+def copy(source: np.ndarray, target: np.ndarray, n: int) -> None:
+    for i in range(n):
+        target[i] = source[i]
 
 
 @inlined
@@ -109,13 +110,19 @@ def smaller_rows(task: Task, rows: np.ndarray) -> tuple[np.ndarray, bool]:
     return rows[task.middle : task.to + n], False
 
 
-@kernel
-def mark(rows: np.ndarray, entry_of: np.ndarray, moved: np.ndarray, change: np.int64) -> None:
-    """Count these rows in each entry that stands for them."""
+@inlined
+def mark(rows: np.ndarray, entry_of: np.ndarray, moved: np.ndarray, on: bool) -> None:
+    """Count these rows in each entry that stands for them; or, without `on`, clear those."""
     for row in rows:
-        moved[row] += change
+        moved[row] = moved[row] + 1 if on else 0
         for place in range(entry_of.shape[1]):
-            moved[entry_of[row, place]] += change
+            one = entry_of[row, place]
+            moved[one] = moved[one] + 1 if on else 0
+
+
+@inlined
+def put(entry: Entry, fields: tuple[float, int, int], count: int) -> None:
+    (entry.value, entry.id, entry.label), entry.count = fields, count
 
 
 @kernel
@@ -131,12 +138,11 @@ def divide_column(
     """Send the marked rows one way, and the rest the other. Returns each side's entries."""
     i, j = uint64(0), uint64(0)
     if merged:
-        for k in range(len(source)):
-            count, moved = source[k].count, marks[source[k].id]
+        for one in source:
+            fields, count, moved = (one.value, one.id, one.label), one.count, marks[one.id]
             left = moved if moves_left else count - moved
-            spare[j] = source[k]
-            target[i] = source[k]
-            target[i].count, spare[j].count = left, count - left
+            put(target[i], fields, left)
+            put(spare[j], fields, count - left)
             i, j = i + uint64(left > 0), j + uint64(left < count)
     else:
         for k in range(len(source)):
@@ -156,7 +162,7 @@ def divide_columns(data: Data, task: Task, walk: Walk) -> None:
     peeling off a few rows is cheap. These are whole numbers, so nothing cancels."""
     smaller, moves_left = smaller_rows(task, data.rows)
     n_left = task.middle - task.to
-    mark(smaller, data.entry_of, walk.moved, np.int64(1))
+    mark(smaller, data.entry_of, walk.moved, np.bool_(True))
     for feature in range(len(data.columns)):
         source, target = entries_of(data, task, feature), data.entries[feature][task.to :]
         if source[0].value == source[-1].value:  # one entry is enough to show that
@@ -167,18 +173,18 @@ def divide_columns(data: Data, task: Task, walk: Walk) -> None:
                 source, target, merged, n_left, moves_left, walk.moved, walk.spare_entries
             )
         data.lengths[feature, task.to], data.lengths[feature, task.middle] = lengths
-    mark(smaller, data.entry_of, walk.moved, np.int64(-1))
+    mark(smaller, data.entry_of, walk.moved, np.bool_(False))
 
 
 @inlined
-def reach_rows(data: Data, depth: int, walk: Walk, rules: Rules, state: State) -> tuple:
-    """Divide the rows along the path, down to `depth`. Returns what the last division found."""
-    found = (np.inf, False)
+def reach_rows(data: Data, depth: int, walk: Walk, rules: Rules, state: State) -> bool:
+    """Divide the rows along the path, down to `depth`. True if the last division met a gap."""
+    gaps = False
     for task in walk.path[state.rows_depth : depth]:
         x = data.X[task.feature * rules.column_step :]
-        found = divide_rows(data.rows, x, rules.row_step, task, walk.spare_rows)
+        gaps = divide_rows(data.rows, x, rules.row_step, task, walk.spare_rows)
         state.rows_depth += 1
-    return found
+    return gaps
 
 
 @kernel
@@ -195,11 +201,15 @@ def measure_edge(
     data: Data, edge: Edge, task: Task, walk: Walk, rules: Rules, state: State
 ) -> None:
     """Divide the rows by the last split of the path, and place its threshold."""
-    high, gaps = reach_rows(data, task.depth + 1, walk, rules, state)
+    gaps = reach_rows(data, task.depth + 1, walk, rules, state)
     low, edge.n_left = task.threshold, task.middle - task.to
     edge.threshold, edge.missing_left = low, task.missing_left
     if data.columns[task.feature].categorical:
         return
+    x, high = data.X[task.feature * rules.column_step :], np.inf
+    for row in data.rows[task.middle : task.to + task.stop - task.start]:
+        value = x[uint64(row * rules.row_step)]
+        high = value if value < high else high
     if high == np.inf or low <= low / 2 + high / 2 < high:  # at ∞ the split is "is missing"
         edge.threshold = low / 2 + high / 2
     if not gaps:  # one will follow the heavier child

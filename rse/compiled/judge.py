@@ -3,7 +3,7 @@
 import numpy as np
 
 from rse.compiled import exact, screen
-from rse.compiled.jit import inlined, kernel
+from rse.compiled.jit import inlined
 from rse.compiled.memory import Levels, Pool
 from rse.compiled.records import Setting, State
 
@@ -63,7 +63,7 @@ def best_of(pool: Pool, levels: Levels, n: int, setting: Setting, state: State) 
     return pool.shortlist[0] if listed else -1
 
 
-@kernel
+@inlined
 def judge(
     settings: np.ndarray,
     ids: np.ndarray,

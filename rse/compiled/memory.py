@@ -148,7 +148,7 @@ class Archive(NamedTuple):
 
     @classmethod
     def of(cls, size: int, n_classes: int) -> "Archive":
-        n_keys = 1 << (size // 64).bit_length()
+        n_keys = 2 << (size // 128).bit_length()
         return cls(
             nodes=records(n_keys, Kept),
             edges=records(n_keys, Edge),

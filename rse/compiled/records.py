@@ -121,6 +121,7 @@ class Rules:
 
     output: int  # NODES, CONFUSION or LEAVES
     weighted: bool  # some row's weight is not 1
+    fractions: bool  # subtracting weights might not be exact
     scale: float  # a power of two that multiplies every weight
     archived: bool  # nodes are kept, and looked for, in `Archive`
     minmax: bool  # the variance is of scaled values
@@ -156,6 +157,7 @@ class State:
     n_candidates: int  # in `Pool`
     n_slots: int  # in `Levels`
     # Of the numerical column being counted
+    feature: int
     observed: int  # its entries before the missing ones
     n_missing: int  # its rows without a value
     position: int  # the next entry to move to the left

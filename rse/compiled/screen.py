@@ -78,7 +78,7 @@ def margins(settings: np.ndarray, span: float) -> tuple[np.ndarray, np.ndarray]:
 @loose
 def exp(factor: float, x: float) -> float:
     """e to their product: a polynomial for a fraction of 2, with the integer in the exponent."""
-    x = min(max(factor * (1 / _LN2) * x, -995.0), 995.0)
+    x = min(max(factor * (1 / _LN2) * x, -996.0), 996.0)
     rounded = x + _ROUND
     f, series = x - (rounded - _ROUND), 0.0
     for coefficient in _EXP:

@@ -22,6 +22,7 @@ from rse.compiled.records import (
     Setting,
     State,
     Task,
+    dtype_of,
     for_kernel,
     records,
 )
@@ -125,7 +126,7 @@ class Workspace:
         return self.out
 
     def _prepare_folds(self) -> None:
-        copies = np.array([fold.copies for fold in self.folds])
+        copies = np.array([fold.copies for fold in self.folds], np.int16)
         weight = np.array([fold.weight for fold in self.folds])
         sizes, n_tests = copies.sum(axis=1), [len(fold.test) for fold in self.folds]
         totals, used = (weight * copies).sum(axis=1), weight[copies > 0]
@@ -164,6 +165,8 @@ class Workspace:
         settings["r"], settings["b"] = r, (1 - r) * s
         # Where E is concave in p (Hu and Ye, 2006).
         settings["concave"] = (r == 1) | ((r < 1) & (r * s <= 1)) | ((r > 1) & (r * s >= 1))
+        if self.sample.columns.categorical.all():  # no run to skip, so all can share archived nodes
+            settings["concave"] = False
         orders = np.unique(settings["r"])
         settings["entropy"] = orders.searchsorted(settings["r"])
         if self.whole and total * len(orders) < MAX_POWERS:
@@ -189,7 +192,7 @@ class Workspace:
             X=flat,
             weight=np.empty(len(X)),
             rows=np.empty(room[1], np.uint32),
-            entries=self.source if self.in_place else records(room, Entry),
+            entries=self.source if self.in_place else for_kernel(np.empty(room, dtype_of(Entry))),
             lengths=np.empty(room, np.int32),
             entry_of=np.empty((len(X), merged.sum()), np.uint32),
             columns=records(
@@ -219,6 +222,7 @@ class Workspace:
             1,
             Rules,
             weighted=self.weighted,
+            fractions=not self.whole or self.total > 2**52,
             scale=self.scale,
             archived=options.memory > 0 and not self.weighted and self.n_rows < 2**31,
             minmax=self.measure.penalty_scale is not None,

@@ -31,7 +31,7 @@ from rse.tree import RSETreeClassifier
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
 #: The bytes in which a search keeps counted nodes from one generation to the next.
-MEMORY = 64 * 2**20
+MEMORY = 192 * 2**20
 #: It keeps none if its workspaces would then hold more than this many cells of the table at once.
 MAX_CELLS = 2**21
 #: The tree's arguments that all the settings of a sweep share, besides its two functions.
