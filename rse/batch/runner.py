@@ -23,8 +23,11 @@ _IN_README = "figure_03_rs_heatmaps"
 #: These grow no tree, so they run while the grower compiles.
 _NO_TREES = ("01", "03")
 #: The longest search starts early, and the notebooks that would wait for its results come last.
-_TURN = dict.fromkeys(_NO_TREES, -2) | {"06": -1, "08": 1, "09": 1, "12": 1}
-_FIRST_FIT = "import rse; rse.RSETreeClassifier().fit([[0], [1]], [0, 1]).predict([[0]])"
+_TURN = {"06": -2} | dict.fromkeys(_NO_TREES, -1) | dict.fromkeys(("08", "09", "12"), 1)
+# Collecting garbage would be nearly a tenth of the compile.
+_FIRST_FIT = (
+    "import gc, rse; gc.disable(); rse.RSETreeClassifier().fit([[0], [1]], [0, 1]).apply([[0]])"
+)
 
 
 @contextmanager
@@ -51,8 +54,6 @@ def reproduce(changes: dict[Path, dict[str, Any]], out: Path, n_jobs: int) -> Pa
         beside_06 = shared and catalogue.in_paper(source) and source.stem[:2] != "06"
         given = {"out": ".", "n_jobs": 1 if beside_06 else n_jobs}
         given = {name: value for name, value in given.items() if name in catalogue.defaults(source)}
-        if compiler and source.stem[:2] not in _NO_TREES:
-            compiler.wait()  # or every kernel and worker would compile for itself
         with _staged(out) as staging:
             kernel = kernels.get()
             try:
@@ -66,8 +67,7 @@ def reproduce(changes: dict[Path, dict[str, Any]], out: Path, n_jobs: int) -> Pa
         ran.add(source.stem)
 
     with ExitStack() as stack:
-        compiler = None
-        if len(numbers.difference(_NO_TREES)) > 1:
+        if len(numbers.difference(_NO_TREES)) > 1:  # compile while the kernels start
             command = [sys.executable, "-c", _FIRST_FIT]
             compiler = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
             stack.callback(compiler.kill)

@@ -6,12 +6,14 @@ Decorators: `entry` is called from Python; `kernel` and `vector` are called by o
 
 import hashlib
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from functools import wraps
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
 
 import numba
+from filelock import FileLock
 
 from rse import criterion, nodes, splits
 
@@ -75,6 +77,7 @@ _LOOSE = {**_VECTOR, **_INNER, "fastmath": {"contract", "nnan", "ninf", "nsz"}}
 vector = numba.njit(**_LOOSE, forceinline=False)
 loose = numba.njit(**_LOOSE, forceinline=True)
 
+_PATIENCE = 180  # seconds; a few times the longest compile
 _PYTHON_ONLY = ("door", "functions", "workspace")
 _FILES = sorted(
     path for path in Path(__file__).parent.glob("*.py") if path.stem not in _PYTHON_ONLY
@@ -95,14 +98,26 @@ def entry(function: Callable) -> Callable:
     except RuntimeError:  # no folder is writable
         return numba.njit(**_SCALAR)(function)
 
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return function
+
+    def load(arguments: tuple) -> None:
+        """One process compiles while the others wait for its cache, though not for ever."""
+        with ExitStack() as stack:
+            with suppress(OSError):
+                lock = Path(compiled.stats.cache_path, f"{function.__name__}.lock")
+                stack.enter_context(FileLock(lock, timeout=_PATIENCE))
+            try:
+                compiled.compile(tuple(map(numba.typeof, arguments)))
+            except (UnpicklingError, EOFError):  # a damaged cache file
+                compiled.recompile()  # which empties the cache
+            except OSError:  # a full disk: it is compiled, but could not be saved
+                pass
+
     @wraps(compiled, updated=())
     def call(*arguments: object) -> Any:
-        try:
-            return compiled(*arguments)
-        except (UnpicklingError, EOFError):  # a damaged cache file
-            compiled.recompile()  # which empties the cache
-        except OSError:  # a full disk: it is compiled, but could not be saved
-            pass
+        if not compiled.overloads:
+            load(arguments)
         return compiled(*arguments)
 
     return call

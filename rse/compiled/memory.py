@@ -8,7 +8,7 @@ import numpy as np
 from rse.compiled.records import Candidate, Edge, Kept, Moments, dtype_of, for_kernel, records
 
 #: Vector loops run over a multiple of this many entries, which spares them a scalar tail.
-LANES = 16
+LANES = 8
 
 
 class Folds(NamedTuple):
@@ -101,7 +101,7 @@ class Pool(NamedTuple):
 
     @classmethod
     def of(cls, size: int, n_classes: int, n_slots: int, n_kept: int) -> "Pool":
-        size += -size % LANES + 3 * LANES  # for the padding, and to spread rows over the cache
+        size += -size % 16 + 48  # for the padding, and to spread rows over the cache
         return cls(
             splits=for_kernel(np.empty(size + n_kept, dtype_of(Candidate))),
             variance=np.zeros(size + n_kept),
@@ -198,7 +198,7 @@ class Output(NamedTuple):
 def _zeros(names: str, *shape: int, dtype: type = float) -> dict[str, np.ndarray]:
     """Arrays that start on a cache line if their size allows, as vector loops prefer."""
     size = len(names.split()) * math.prod(shape)
-    block: np.ndarray = np.zeros(size + LANES, dtype)
+    block: np.ndarray = np.zeros(size + 64, dtype)
     start = -block.ctypes.data % 64 // block.itemsize
     arrays = block[start : start + size].reshape(len(names.split()), *shape)
     return dict(zip(names.split(), arrays, strict=True))
