@@ -26,9 +26,10 @@ def check_setting(r: ArrayLike, s: ArrayLike, lam: ArrayLike, mu: ArrayLike) -> 
     """Refuse numbers, or arrays of them, for which the criterion is not defined."""
     for name, value in {"r": r, "s": s, "lam": lam, "mu": mu}.items():
         array = np.asarray(value)
-        if array.dtype.kind not in "iuf" or not np.isfinite(array).all():
+        numbers = array.dtype.kind in "iuf"
+        low, high = (float(array.min()), float(array.max())) if numbers else (np.nan, np.nan)
+        if not -np.inf < low <= high < np.inf:
             raise ValueError(f"{name} must be a finite number, not {value!r}")
-        low, high = float(array.min()), float(array.max())
         if name == "r" and low <= 0:
             raise ValueError(f"r must be positive, not {low:g}")
         if name != "s" and low < 0:
@@ -133,6 +134,8 @@ class TwoTerm:
         A parameter named r, s, lam or mu that has no other value takes this setting's.
         """
         entropy = criterion if callable(criterion) else None
+        if not (entropy or penalty or params or self.entropy or self.second_term):
+            return self
         of_entropy, of_penalty = own_parameters(entropy, 1), own_parameters(penalty, 3)
         named, values = of_entropy | of_penalty, dict(params or {})
         if unknown := [name for name in values if name not in named]:

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from threading import get_ident
 
 import numpy as np
 
 from rse.compiled.functions import compile_entropy
 from rse.compiled.records import Entry, Step, records
+from rse.compiled.room import Room
 from rse.compiled.rows import fill_column, route
 from rse.compiled.workspace import Fold, Options, Workspace
 from rse.criterion import TwoTerm
@@ -55,6 +57,8 @@ class Grower:
             for x, entries in zip(map(np.array, X.T), self._sorted, strict=True)
         ]
         self._repetitive = np.array(n_values) <= len(y) / 2
+        # One for each thread. Allocating takes longer than a small tree does.
+        self._rooms: dict[int, Room | None] = {}
 
     def grow(
         self, weight: np.ndarray, measure: TwoTerm, limits: Mapping[str, int], options: Options
@@ -64,7 +68,11 @@ class Grower:
         setting |= getattr(measure.entropy, "keywords", {}) | dict(limits)
         settings = {name: np.array([value]) for name, value in setting.items()}
         fold = Fold((weight > 0).astype(np.int64), weight, np.arange(0))
-        return self.on([fold], measure, options).nodes(settings)
+        space = self.on([fold], measure, options)
+        space.room = self._rooms.pop(get_ident(), None)
+        nodes = space.nodes(settings)
+        self._rooms[get_ident()] = space.room
+        return nodes
 
     def on(self, folds: list[Fold], measure: TwoTerm, options: Options) -> Workspace:
         """Something that grows these folds' trees. `measure` gives what all settings share."""

@@ -1,4 +1,4 @@
-"""Working memory for some folds, in which one table of settings after another is walked."""
+"""Walk one table of settings after another over some folds: pack them, and run the kernel."""
 
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
@@ -10,30 +10,26 @@ import numpy as np
 
 from rse.compiled import screen
 from rse.compiled.functions import compile_entropy
-from rse.compiled.memory import Archive, Custom, Data, Folds, Levels, Output, Pool, Scan, Walk
+from rse.compiled.memory import Custom, Folds, Output
 from rse.compiled.records import (
     CONFUSION,
     LEAVES,
     MAX_COUNT,
     NODES,
-    Column,
-    Entry,
     Rules,
     Setting,
     State,
     Task,
-    dtype_of,
     for_kernel,
     records,
 )
+from rse.compiled.room import Room, Size
 from rse.compiled.walk import advance
 from rse.criterion import TwoTerm, name_of
 from rse.encoding import Sample
 from rse.nodes import RECORD, Nodes
 from rse.splits import least_share
 
-#: Candidates per block. A few thousand keep the screen's arrays in the cache.
-POOL_SIZE = 2048
 #: The largest table of powers; past it, or with fractional weights, they are computed.
 MAX_POWERS = 2**22
 NO_LIMIT = 2**31 - 1
@@ -75,57 +71,9 @@ class Workspace:
     measure: TwoTerm
     options: Options
     in_place: bool
-    shape: tuple | None = None  # what the arrays are sized for
+    room: Room | None = None  # left by the last walk
 
-    def nodes(self, table: Table) -> Nodes:
-        """The tree of one setting, on one fold."""
-        found, value = self._run(table, NODES, [False]).nodes, self._value()
-        return Nodes.of(
-            found[: len(value)], value, self.measure.impurity(value), self.sample.columns
-        )
-
-    def confusions(self, table: Table, cancelled: list[bool]) -> np.ndarray:
-        """The test rows' weights: settings × folds × true × predicted."""
-        return self._run(table, CONFUSION, cancelled).confusion.transpose(3, 0, 2, 1)
-
-    def leaves(self, table: Table, cancelled: list[bool]) -> Iterator[tuple[np.ndarray, ...]]:
-        """For each fold, the leaf of each setting and test row, and each leaf's class weights."""
-        reached, value = self._run(table, LEAVES, cancelled).reached, self._value()
-        for own in np.hsplit(reached, self.roots["test_start"][1:]):
-            first = own.min()
-            yield own - first, value[first : own.max() + 1]
-
-    def _run(self, table: Table, output: int, cancelled: list[bool]) -> Output:
-        if self.shape is None:
-            self._prepare_folds()
-        self.table, n = table, len(table["r"])
-        self._prepare_settings()
-        self.depth = min(int(table["max_depth"].max()), self.n_rows)
-        if self.shape != (shape := (n.bit_length(), self.depth, self.weighted, self.scale)):
-            self._allocate(2 ** n.bit_length() - 1)
-            self.shape = shape
-        data, state = self.data._replace(powers=self.powers), self.state
-        self.roots["last"] = self.roots["free_ids"] = n
-        self.walk.ids[:n] = np.arange(n)
-        self.walk.tasks[: len(self.roots)] = self.roots[::-1]
-        self.rules["output"], self.custom = output, Custom.of(self.params, self.pool)
-        state["n_tasks"], state["fold"] = len(self.roots), -1
-        state["n_nodes"] = state["n_vectors"] = 0
-        self.out = self._new_output(output)
-        while state["n_tasks"]:
-            if cancelled[0]:
-                raise CancelledError
-            custom, work = self.custom, (self.walk, self.scan, self.pool, self.levels, self.archive)
-            if not advance(
-                self.stacked, data, self.settings, *work, custom, self.out, self.rules, state
-            ):
-                self._new_pool(2 * len(self.pool.rows))
-                self.custom, state["n_vectors"] = Custom.of(self.params, self.pool), 0
-            if custom.failure[0]:
-                self._explain(custom.failure)
-        return self.out
-
-    def _prepare_folds(self) -> None:
+    def __post_init__(self) -> None:
         copies = np.array([fold.copies for fold in self.folds], np.int16)
         weight = np.array([fold.weight for fold in self.folds])
         sizes, n_tests = copies.sum(axis=1), [len(fold.test) for fold in self.folds]
@@ -145,6 +93,46 @@ class Workspace:
             test_start=np.cumsum(n_tests) - n_tests,
             test_stop=np.cumsum(n_tests),
         )
+
+    def nodes(self, table: Table) -> Nodes:
+        """The tree of one setting, on one fold."""
+        out = self._run(table, NODES, [False])
+        return Nodes.of(out.nodes, out.value, self.measure.impurity(out.value), self.sample.columns)
+
+    def confusions(self, table: Table, cancelled: list[bool]) -> np.ndarray:
+        """The test rows' weights: settings × folds × true × predicted."""
+        return self._run(table, CONFUSION, cancelled).confusion.transpose(3, 0, 2, 1)
+
+    def leaves(self, table: Table, cancelled: list[bool]) -> Iterator[tuple[np.ndarray, ...]]:
+        """For each fold, the leaf of each setting and test row, and each leaf's class weights."""
+        out = self._run(table, LEAVES, cancelled)
+        for own in np.hsplit(out.reached, self.roots["test_start"][1:]):
+            first = own.min()
+            yield own - first, out.value[first : own.max() + 1]
+
+    def _run(self, table: Table, output: int, cancelled: list[bool]) -> Output:
+        self.table, n = table, len(table["r"])
+        self._prepare_settings()
+        room = self.room = self._room()
+        self.roots["last"] = self.roots["free_ids"] = n
+        room.walk.ids[:n] = np.arange(n)
+        room.walk.tasks[: len(self.roots)] = self.roots[::-1]
+        room.scan.order.sort()
+        data, rules = room.data._replace(powers=self.powers), self._rules(output, room)
+        state = records(1, State, n_tasks=len(self.roots), fold=-1, seed=self.options.seed or 1)[0]
+        out, custom = self._new_output(output), Custom.of(self.params, room.pool)
+        while state["n_tasks"]:
+            if cancelled[0]:
+                raise CancelledError
+            work = (room.walk, room.scan, room.pool, room.levels, room.archive)
+            done = advance(self.stacked, data, self.settings, *work, custom, out, rules, state)
+            if custom.failure[0]:
+                self._explain(custom.failure)
+            if not done:
+                room.new_pool(2 * len(room.pool.rows))
+                custom, state["n_vectors"] = Custom.of(self.params, room.pool), 0
+        n_nodes = state["n_nodes"]
+        return out._replace(nodes=out.nodes[:n_nodes], value=out.value[:n_nodes] / self.scale)
 
     def _prepare_settings(self) -> None:
         """Pack the settings, and choose how the screen gets its powers."""
@@ -179,48 +167,25 @@ class Workspace:
         span = np.log(total) - np.log(least)
         settings["relative"], settings["absolute"] = screen.margins(settings, span)
 
-    def _allocate(self, n_settings: int) -> None:
-        sample, options, k = self.sample, self.options, len(self.sample.classes)
-        X = sample.X if sample.X.flags.forc else sample.X.copy()
-        flat = X.ravel("K")
-        flat.flags.writeable = False  # so that numba compiles one version, not two
+    def _room(self) -> Room:
+        self.depth = min(int(self.table["max_depth"].max()), self.n_rows)
+        n_settings = 2 ** len(self.settings).bit_length() - 1
+        size = Size(len(self.folds), self.n_rows, n_settings, self.depth)
         # Random draws depend on which runs are skipped, and merging would change that.
-        merged = self.repetitive & (not self.weighted and options.seed is None)
-        # `divide.branch` explains why this is room enough for the copies.
-        room = (X.shape[1], max(len(X), self.n_rows * n_settings.bit_length()))
-        self.data = Data(
-            X=flat,
-            weight=np.empty(len(X)),
-            rows=np.empty(room[1], np.uint32),
-            entries=self.source if self.in_place else for_kernel(np.empty(room, dtype_of(Entry))),
-            lengths=np.empty(room, np.int32),
-            entry_of=np.empty((len(X), merged.sum()), np.uint32),
-            columns=records(
-                X.shape[1],
-                Column,
-                categorical=sample.columns.categorical,
-                merged=np.where(merged, merged.cumsum() - 1, -1),
-            ),
-            powers=self.powers,
-        )
-        n_tasks = len(self.folds) + n_settings + self.depth + 4
-        self.walk = Walk(
-            tasks=records(n_tasks, Task),
-            counts=np.empty((n_tasks, 2, k)),
-            path=records(self.depth, Task),
-            ids=np.empty(n_settings * (min(self.depth, n_settings) + 2), np.int32),
-            choice=np.zeros(n_settings, int),
-            chosen=np.zeros(n_settings, int),
-            latest=np.empty(k, int),
-            moved=np.zeros(len(X) + self.data.entry_of.size, np.int16),
-            spare_entries=records(self.n_rows + 1, Entry),
-            spare_rows=np.empty(self.n_rows + 1, np.uint32),
-        )
+        merged = self.repetitive & (not self.weighted and self.options.seed is None)
+        if self.room and self.room.suits(size, merged):
+            return self.room
+        entries = self.source if self.in_place else None
+        return Room(self.sample, size, merged, self.options.memory, entries)
+
+    def _rules(self, output: int, room: Room) -> Rules:
+        options = self.options
         function = self.measure.entropy and compile_entropy(self.measure.entropy)
         self.function = function  # which must outlive its address
-        self.rules = records(
+        return records(
             1,
             Rules,
+            output=output,
             weighted=self.weighted,
             fractions=not self.whole or self.total > 2**52,
             scale=self.scale,
@@ -229,20 +194,9 @@ class Workspace:
             max_features=options.max_features,
             shuffle=options.seed is not None,
             function=function.address if function else 0,
-            row_step=X.strides[0] // X.itemsize,
-            column_step=X.strides[1] // X.itemsize,
+            row_step=room.row_step,
+            column_step=room.column_step,
         )[0]
-        if self.shape is None:
-            self.n_slots = sum(len(own) + 1 for own in sample.columns.levels if own is not None)
-            self._new_pool(POOL_SIZE * (4 if options.memory else 1) + 2 * self.n_slots)
-            self.scan = Scan.of(self.n_rows, X.shape[1], k)
-            self.levels = Levels.of(self.n_slots, k)
-            self.state = records(1, State, seed=options.seed or 1)[0]
-
-    def _new_pool(self, size: int) -> None:
-        k = len(self.sample.classes)
-        n_kept = self.options.memory // (34 + 4 * k)  # the bytes of one archived candidate
-        self.pool, self.archive = Pool.of(size, k, self.n_slots, n_kept), Archive.of(n_kept, k)
 
     def _new_output(self, output: int) -> Output:
         k, n, n_nodes = len(self.sample.classes), len(self.settings), 0
@@ -261,10 +215,6 @@ class Workspace:
             value=np.empty((n_nodes + reached.size, k)),
             nodes=for_kernel(np.zeros(n_nodes, RECORD)),
         )
-
-    def _value(self) -> np.ndarray:
-        """The class weights of the last walk's nodes, or leaves."""
-        return self.out.value[: self.state["n_nodes"]] / self.scale
 
     def _explain(self, failure: np.ndarray) -> None:
         """Call the user's entropy in Python where it failed, for the error that it gives there."""

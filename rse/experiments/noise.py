@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from rse.compiled import Grower
 from rse.encoding import Sample
 from rse.experiments.cache import run_all
 from rse.files.datasets import paper_values
@@ -53,10 +54,10 @@ def _one_level(
     rows = []
     for number in range(samples):
         X, y = noisy_sample(noise, rows_per_class, [seed, number], variances)
-        # Encoded once for all the methods, since checking costs more than a stump does.
-        tables = [Sample.of(X[:, columns], y) for columns in ([0], [1], [0, 1])]
+        # Encoded and sorted once for all the methods, since that costs more than a stump does.
+        growers = [Grower(Sample.of(X[:, columns], y)) for columns in ([0], [1], [0, 1])]
         for method in methods:
-            on_x, on_y, on_both = (stumps[method].fit_sample(table).tree_ for table in tables)
+            on_x, on_y, on_both = (stumps[method].fit_sample(g.sample, g).tree_ for g in growers)
             vim = normalise(np.array([on_x.vim()[0], on_y.vim()[0]]))[1]
             rows.append(
                 {"noise": noise, "method": method, "vim": vim, "chosen": float(on_both.feature[0])}

@@ -8,7 +8,7 @@ import pytest
 
 import rse
 from rse import RSETreeClassifier as Tree
-from rse.compiled import workspace
+from rse.compiled import room, workspace
 from rse.compiled.functions import SlowCriterionWarning
 from rse.search.settings import grid
 
@@ -58,11 +58,11 @@ def test_tsallis_gives_the_built_in_trees_and_scores(table, same_tree, weighted)
     )
 
 
-@pytest.mark.parametrize("pool_size", [16, workspace.POOL_SIZE])
+@pytest.mark.parametrize("pool_size", [16, room.POOL_SIZE])
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.slow
 def test_the_compiled_and_the_plain_grower_agree(table, same_tree, monkeypatch, seed, pool_size):
-    monkeypatch.setattr(workspace, "POOL_SIZE", pool_size)
+    monkeypatch.setattr(room, "POOL_SIZE", pool_size)
     X, y = table(seed, 45, 2 + seed, gaps=seed > 0)
     weight = [None, np.arange(45) % 3, 0.1 + np.arange(45) % 7 / 3, None][seed]
     setting = {"lam": 0.2 * (seed % 2), "mu": 0.1 * seed, "min_samples_leaf": 1 + seed // 2}
@@ -87,7 +87,7 @@ def test_forgetting_its_values_changes_nothing(table, monkeypatch):
         custom = roomy(params, pool)
         return custom._replace(vectors=custom.vectors[: len(custom.vector_of)])
 
-    monkeypatch.setattr(workspace, "POOL_SIZE", 32)
+    monkeypatch.setattr(room, "POOL_SIZE", 32)
     monkeypatch.setattr(workspace.Custom, "of", cramped)
     assert (rse.sweep(X, y, {"q": [0.5, 3]}, criterion=tsallis, cv=3) == expected).all()
 

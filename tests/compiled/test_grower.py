@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+from dataclasses import astuple, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,7 @@ import pandas as pd
 import pytest
 
 import rse
-from rse.compiled import find_leaves, workspace
+from rse.compiled import Grower, find_leaves, room
 from rse.search import sweeps
 
 
@@ -46,11 +48,11 @@ def check(same_tree):
     return both_grow_one_tree
 
 
-@pytest.mark.parametrize("pool_size", [16, workspace.POOL_SIZE])
+@pytest.mark.parametrize("pool_size", [16, room.POOL_SIZE])
 @pytest.mark.parametrize("gaps", [False, True])
 @pytest.mark.parametrize("weights", WEIGHTS)
 def test_mixed_tables(table, check, monkeypatch, weights, gaps, pool_size):
-    monkeypatch.setattr(workspace, "POOL_SIZE", pool_size)
+    monkeypatch.setattr(room, "POOL_SIZE", pool_size)
     rng = np.random.default_rng([len(weights), gaps, pool_size])
     for n_rows, n_classes in [(12, 3), (30, 7), (40, 3), (70, 2)]:
         X, y = table(rng.integers(2**31), n_rows, n_classes, gaps)
@@ -73,7 +75,7 @@ def test_long_runs_of_one_class(check, r, s):
 @pytest.mark.parametrize(("r", "pool_size"), [(0.1, 2048), (2.2, 16), (10, 2048)])
 def test_evenly_spaced_s(table, monkeypatch, r, pool_size):
     """Along such a grid, the screen gets each term from the last."""
-    monkeypatch.setattr(workspace, "POOL_SIZE", pool_size)
+    monkeypatch.setattr(room, "POOL_SIZE", pool_size)
     X, y = table(3, 150)
     train, test, steps = np.arange(50), np.arange(50, 150), np.arange(101) / 10
     params = pd.DataFrame({"r": r, "s": steps, "mu": 0.1 * (r == 2.2)})
@@ -86,7 +88,7 @@ def test_evenly_spaced_s(table, monkeypatch, r, pool_size):
 
 
 def test_many_tied_candidates_make_the_pool_grow(check, monkeypatch):
-    monkeypatch.setattr(workspace, "POOL_SIZE", 16)
+    monkeypatch.setattr(room, "POOL_SIZE", 16)
     x = np.arange(60.0)
     check(np.tile(x[:, None], 8), x % 2, max_depth=4)
     X, y = np.random.default_rng(0).random((80, 5)), np.arange(80) % 4
@@ -124,9 +126,9 @@ result = str([rse.export_text(tree), tree.apply(X).tolist(), scores])
 
 
 @pytest.mark.parametrize("memory", [2**15, 2**24], ids=["cramped", "roomy"])
-@pytest.mark.parametrize("pool_size", [64, workspace.POOL_SIZE])
+@pytest.mark.parametrize("pool_size", [64, room.POOL_SIZE])
 def test_nodes_kept_from_earlier_walks_change_nothing(table, monkeypatch, memory, pool_size):
-    monkeypatch.setattr(workspace, "POOL_SIZE", pool_size)
+    monkeypatch.setattr(room, "POOL_SIZE", pool_size)
     monkeypatch.setattr(sweeps, "MEMORY", memory)
     X, y = table(5, 150, gaps=True)
     rng, folds = np.random.default_rng(0), sweeps.make_folds(3, X, y)
@@ -136,7 +138,7 @@ def test_nodes_kept_from_earlier_walks_change_nothing(table, monkeypatch, memory
         params["lam"] = rng.choice([0, 0, 0.5], 3)
         fresh = rse.sweep(X, y, params, cv=folds, scoring="confusion")
         np.testing.assert_array_equal(sweeper(sweeper.complete(params)), fresh)
-    assert sweeper._kept[0].archive.nodes["key"].any()
+    assert sweeper._kept[0].room.archive.nodes["key"].any()
 
 
 def test_more_equal_rows_than_one_entry_holds():
@@ -154,3 +156,16 @@ def test_the_layout_of_x_in_memory_changes_nothing(same_tree):
         same_tree(strided, other)
     np.testing.assert_array_equal(find_leaves(strided, X[:, :4]), strided.apply(X[:, :4]))
     assert X.flags.writeable
+
+
+def test_a_grower_that_reuses_its_memory_grows_the_same_trees_as_a_new_one():
+    sample = rse.Sample.of(*rse.load_dataset("ilpd"))
+    shared, rng = Grower(sample), np.random.default_rng(0)
+    weights = [sample.weight, rng.integers(3, size=len(sample.y)) * 1.0, rng.random(len(sample.y))]
+    for seed, (weight, drawn, depth) in enumerate(product(weights, [3, None], [2, None, 4])):
+        tree = rse.RSETreeClassifier(
+            lam=0.1, max_features=drawn, max_depth=depth, random_state=seed
+        )
+        own = replace(sample, weight=weight)
+        expected = tree.fit_sample(own, Grower(sample)).tree_
+        np.testing.assert_equal(astuple(tree.fit_sample(own, shared).tree_), astuple(expected))

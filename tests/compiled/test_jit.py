@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -43,6 +44,16 @@ def test_a_truncated_cache_file_is_compiled_again(tmp_path):
         os.truncate(file, size)
         assert run(PREDICT, tmp_path) == "[2 1]"
         assert file.stat().st_size > size
+
+
+def test_of_two_processes_that_start_together_only_one_compiles(tmp_path):
+    report = """
+from rse.compiled import rows
+print(len(rows.route.__wrapped__.stats.cache_misses))
+"""
+    with ThreadPoolExecutor() as pool:
+        outputs = pool.map(run, [PREDICT + report] * 2, [tmp_path] * 2)
+    assert sorted(outputs) == ["[2 1]\n0", "[2 1]\n1"]
 
 
 def test_without_numbas_internals_plain_njit_gives_the_same_results(tmp_path):

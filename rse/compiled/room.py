@@ -1,0 +1,82 @@
+"""Allocate the arrays of `rse.compiled.memory`, which can then serve one walk after another."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rse.compiled.memory import Archive, Data, Levels, Pool, Scan, Walk
+from rse.compiled.records import Column, Entry, Task, dtype_of, for_kernel, records
+from rse.encoding import Sample
+
+#: Candidates per block. A few thousand keep the screen's arrays in the cache.
+POOL_SIZE = 2048
+
+
+class Size(NamedTuple):
+    n_folds: int
+    n_rows: int  # in the largest fold
+    n_settings: int
+    depth: int
+
+
+class Room:
+    """`merged` marks the columns whose equal entries are joined, and `memory` is the archive's,
+    in bytes. Given the sample's sorted `entries`, a walk uses those up instead of a copy."""
+
+    def __init__(
+        self,
+        sample: Sample,
+        size: Size,
+        merged: np.ndarray,
+        memory: int,
+        entries: np.ndarray | None,
+    ) -> None:
+        X = sample.X if sample.X.flags.forc else sample.X.copy()
+        self.row_step, self.column_step = (step // X.itemsize for step in X.strides)
+        flat = X.ravel("K")
+        flat.flags.writeable = False  # so that numba compiles one version, not two
+        # `divide.branch` explains why this is room enough for the copies.
+        shape = (X.shape[1], max(len(X), size.n_rows * size.n_settings.bit_length()))
+        self.data = Data(
+            X=flat,
+            weight=np.empty(len(X)),
+            rows=np.empty(shape[1], np.uint32),
+            entries=for_kernel(np.empty(shape, dtype_of(Entry))) if entries is None else entries,
+            lengths=np.empty(shape, np.int32),
+            entry_of=np.empty((len(X), merged.sum()), np.uint32),
+            columns=records(
+                X.shape[1],
+                Column,
+                categorical=sample.columns.categorical,
+                merged=np.where(merged, merged.cumsum() - 1, -1),
+            ),
+            powers=np.empty((1, 0)),
+        )
+        self.size, self.merged, self.n_classes = size, merged, len(sample.classes)
+        n_tasks = size.n_folds + size.n_settings + size.depth + 4
+        self.walk = Walk(
+            tasks=records(n_tasks, Task),
+            counts=np.empty((n_tasks, 2, self.n_classes)),
+            path=records(size.depth, Task),
+            ids=np.empty(size.n_settings * (min(size.depth, size.n_settings) + 2), np.int32),
+            choice=np.zeros(size.n_settings, int),
+            chosen=np.zeros(size.n_settings, int),
+            latest=np.empty(self.n_classes, int),
+            moved=np.zeros(len(X) + self.data.entry_of.size, np.int16),
+            spare_entries=records(size.n_rows + 1, Entry),
+            spare_rows=np.empty(size.n_rows + 1, np.uint32),
+        )
+        self.n_slots = sum(len(own) + 1 for own in sample.columns.levels if own is not None)
+        self.n_kept = memory // (34 + 4 * self.n_classes)  # the bytes of one archived candidate
+        self.scan = Scan.of(size.n_rows, X.shape[1], self.n_classes)
+        self.levels = Levels.of(self.n_slots, self.n_classes)
+        # Only a node that fits in one block can be archived.
+        self.new_pool(POOL_SIZE * (4 if memory else 1) + 2 * self.n_slots)
+
+    def suits(self, size: Size, merged: np.ndarray) -> bool:
+        enough = all(own >= needed for own, needed in zip(self.size, size, strict=True))
+        return enough and np.array_equal(merged, self.merged)
+
+    def new_pool(self, n_candidates: int) -> None:
+        self.pool = Pool.of(n_candidates, self.n_classes, self.n_slots, self.n_kept)
+        self.archive = Archive.of(self.n_kept, self.n_classes)
