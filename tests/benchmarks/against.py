@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 from time import perf_counter
 
@@ -34,9 +35,11 @@ def python(checkout, *arguments, **environment):
 
 def genetic(checkouts):
     names = rse.dataset_names("paper")
-    found = [[python(c, "-c", SEARCH, name).stdout.split() for c in checkouts] for name in names]
-    (theirs, ours), checksums = np.array(found, dtype=float).T
+    runs = product(names, range(3), checkouts)  # by turns, since a machine's speed drifts
+    found = [python(checkout, "-c", SEARCH, name).stdout.split() for name, _, checkout in runs]
+    times, checksums = np.array(found, dtype=float).reshape(len(names), 3, 2, 2).T
     assert (checksums[0] == checksums[1]).all(), "the scores differ"
+    theirs, ours = np.median(times, axis=1)
     each = ", ".join(f"{name} {x:.1f}" for name, x in zip(names, theirs / ours, strict=True))
     total, mean = theirs.sum() / ours.sum(), gmean(theirs / ours)
     print(f"the genetic search: {total:.2f}x in all, {mean:.2f}x by geometric mean ({each})")
