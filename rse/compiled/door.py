@@ -23,9 +23,8 @@ def supports(measure: TwoTerm) -> bool:
     return measure.entropy is None or compile_entropy(measure.entropy) is not None
 
 
-def find_leaves(nodes: Nodes, X: np.ndarray) -> np.ndarray:
-    """The leaf of each encoded row."""
-    steps = records(
+def _steps(nodes: Nodes) -> np.ndarray:
+    return records(
         len(nodes),
         Step,
         floor=np.where(nodes.categorical, nodes.threshold, -np.inf),
@@ -34,9 +33,15 @@ def find_leaves(nodes: Nodes, X: np.ndarray) -> np.ndarray:
         missing_left=nodes.missing_left,
         children=np.where(nodes.is_leaf, np.arange(len(nodes)), [nodes.right, nodes.left]).T,
     )
+
+
+def find_leaves(nodes: Nodes, X: np.ndarray) -> np.ndarray:
+    """The leaf of each encoded row."""
+    if "steps" not in vars(nodes):  # as a cached property would; Nodes must not import this module
+        vars(nodes)["steps"] = _steps(nodes)
     leaves, X = np.zeros(len(X), np.int64), X.view()
     X.flags.writeable = False  # so that numba compiles one version, not two
-    route(X, steps, leaves)
+    route(X, vars(nodes)["steps"], leaves)
     return leaves
 
 

@@ -137,25 +137,31 @@ def add_powers(
 def look_up_powers(
     whole: np.ndarray, n_classes: int, table: np.ndarray, out: np.ndarray, n: int
 ) -> None:
-    """Σ cʳ for each child, four at a time. Vector gathers are slower."""
+    """Σ cʳ for each child, four at a time. Vector gathers are slower.
+
+    Loads are the limit, so a right child's count is worked out from its sibling's.
+    """
     one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)
     a, b = whole[0], whole[1]
+    all_a, all_b = np.uint64(a[0] + a[1]), np.uint64(b[0] + b[1])
     for block in range(n // 4):
         i = np.uint64(4 * block)
         out[i], out[i + one], out[i + two], out[i + three] = (
             table[a[i]] + table[b[i]],
-            table[a[i + one]] + table[b[i + one]],
+            table[all_a - a[i]] + table[all_b - b[i]],
             table[a[i + two]] + table[b[i + two]],
-            table[a[i + three]] + table[b[i + three]],
+            table[all_a - a[i + two]] + table[all_b - b[i + two]],
         )
     for k in range(2, n_classes):
         a = whole[k]
+        all_a = np.uint64(a[0] + a[1])
         for block in range(n // 4):
             i = np.uint64(4 * block)
-            out[i] += table[a[i]]
-            out[i + one] += table[a[i + one]]
-            out[i + two] += table[a[i + two]]
-            out[i + three] += table[a[i + three]]
+            first, second = a[i], a[i + two]
+            out[i] += table[first]
+            out[i + one] += table[all_a - first]
+            out[i + two] += table[second]
+            out[i + three] += table[all_a - second]
 
 
 @vector
@@ -208,7 +214,7 @@ def prepare(pool: Pool, n: int, fractions: bool, state: State) -> None:
     for c in range(state.n_candidates, n):  # the padding, which no setting allows
         pool.rows[c] = 0.0
         for k in range(state.n_classes):
-            pool.counts[k, 2 * c] = pool.counts[k, 2 * c + 1] = pool.counts[k, 0]
+            pool.counts[k, 2 * c], pool.counts[k, 2 * c + 1] = pool.counts[k, 0], pool.counts[k, 1]
     for k in range(state.n_classes):
         add_counts(pool.counts[k], k > 0, pool.whole[k], pool.share, 2 * n)
         if fractions:

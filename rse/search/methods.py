@@ -86,6 +86,7 @@ class Method:
             return trials.mean(decode(genes)).reshape(len(genes), -1).max(axis=1)
 
         budget = max(1, (n_evaluations or optimisers.BUDGET) // len(fixed))
+        trials.sweeper.repeated = optimiser != "random"
         generations = optimisers.OPTIMISERS[optimiser](fitness, len(bounds), budget, rng)
         return Outcome([decode(genes) for genes in generations])
 

@@ -176,6 +176,8 @@ class Sweeper:
             raise ValueError("a fold has no training rows, or no test rows, of positive weight")
         #: The parameters of the user's functions.
         self.own = own_parameters(self.criterion, 1) | own_parameters(self.penalty, 3)
+        #: Whether more calls are likely, so that their nodes are worth keeping.
+        self.repeated = False
         self._grower = compiled.Grower(sample)
         self._measure: TwoTerm | None = None
         self._kept: list[compiled.Workspace] = []
@@ -212,7 +214,7 @@ class Sweeper:
 
     def __call__(self, table: Settings) -> np.ndarray:
         """Settings × folds."""
-        again = self._measure is not None
+        again, self.repeated = self.repeated, True
         measure = self._measure = self._measure or self.tree(table, 0).measure()
         shared = self.criterion != "gain_ratio" and self.max_leaf_nodes is None
         if self._score and shared and compiled.supports(measure):
@@ -236,7 +238,7 @@ class Sweeper:
         batches = [self._folds[i : i + size] for i in range(0, len(self.folds), size)]
         n_chunks, cancelled = self._n_chunks(len(order), size), [False]
         chunks = [take(table, rows) for rows in np.array_split(order, n_chunks)]
-        # A second call shows that more will follow. Two threads must not share a workspace.
+        # Two threads must not share a workspace.
         keep = again and n_chunks == 1 and self.sample.X.size * len(batches) <= MAX_CELLS
         options = compiled.Options(
             self.min_weight_fraction_leaf, memory=keep * MEMORY // len(batches)
