@@ -87,6 +87,9 @@ def judge(
         setting = settings[ids[i]]
         if not may_split(setting, state.n_rows, state.depth):
             continue
+        if state.n_candidates == 1 and setting.min_samples_leaf == min_leaf:
+            choice[i] = best
+            continue
         table, new_mu = powers[setting.entropy], setting.mu if state.n_slots else 0.0
         new_entropy = setting.r != r or setting.b != b
         new_levels = new_mu > 0 and (new_entropy or mu == 0)

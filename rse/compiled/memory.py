@@ -153,7 +153,7 @@ class Archive(NamedTuple):
             nodes=records(n_keys, Kept),
             edges=records(n_keys, Edge),
             used=np.zeros(2, int),
-            counts=np.empty(size * n_classes, np.int32),
+            counts=np.empty(size * n_classes, np.uint16),
         )
 
 

@@ -167,9 +167,8 @@ class State:
 @cache
 def dtype_of(kind: type) -> np.dtype:
     fields = {n: t for base in kind.__mro__[-2::-1] for n, t in base.__annotations__.items()}
-    return np.dtype(
-        [(n, getattr(t, "__metadata__", [t])[0]) for n, t in fields.items()], align=True
-    )
+    listed = [(n, getattr(t, "__metadata__", [t])[0]) for n, t in fields.items()]
+    return np.dtype(listed, align=kind is not Candidate)  # the archive holds millions of those
 
 
 def for_kernel(array: np.ndarray) -> np.ndarray:

@@ -67,7 +67,7 @@ class Room:
             spare_rows=np.empty(size.n_rows + 1, np.uint32),
         )
         self.n_slots = sum(len(own) + 1 for own in sample.columns.levels if own is not None)
-        self.n_kept = memory // (34 + 4 * self.n_classes)  # the bytes of one archived candidate
+        self.n_kept = memory // (28 + 2 * self.n_classes)  # the bytes of one archived candidate
         self.scan = Scan.of(size.n_rows, X.shape[1], self.n_classes)
         self.levels = Levels.of(self.n_slots, self.n_classes)
         # Only a node that fits in one block can be archived.

@@ -46,7 +46,8 @@ def power_table(r: np.ndarray, most: int) -> np.ndarray:
     """cʳ, or c ln c at r = 1, for each r and each count c up to `most`."""
     counts = np.arange(most + 1.0)
     logs = np.log(np.maximum(counts, 1))
-    table = np.exp(np.minimum(np.outer(r, logs), 690))
+    table = np.outer(r, logs)
+    np.exp(np.minimum(table, 690, out=table), out=table)
     table[np.abs(r - 1) < NEAR], table[:, 0] = counts * logs, 0
     return table
 

@@ -182,6 +182,7 @@ class Workspace:
         options = self.options
         function = self.measure.entropy and compile_entropy(self.measure.entropy)
         self.function = function  # which must outlive its address
+        small = max(self.n_rows, len(self.source)) < 2**16  # for `Archive.counts`
         return records(
             1,
             Rules,
@@ -189,7 +190,7 @@ class Workspace:
             weighted=self.weighted,
             fractions=not self.whole or self.total > 2**52,
             scale=self.scale,
-            archived=options.memory > 0 and not self.weighted and self.n_rows < 2**31,
+            archived=options.memory > 0 and not self.weighted and small,
             minmax=self.measure.penalty_scale is not None,
             max_features=options.max_features,
             shuffle=options.seed is not None,

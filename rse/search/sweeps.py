@@ -31,7 +31,7 @@ from rse.tree import RSETreeClassifier
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
 #: The bytes in which a search keeps counted nodes from one generation to the next.
-MEMORY = 192 * 2**20
+MEMORY = 160 * 2**20
 #: It keeps none if its workspaces would then hold more than this many cells of the table at once.
 MAX_CELLS = 2**21
 #: The tree's arguments that all the settings of a sweep share, besides its two functions.
@@ -248,10 +248,12 @@ class Sweeper:
             self._kept = list(spaces)
         tables = (chunk for chunk in chunks for _ in batches)
         try:
-            parts = Parallel(self.n_jobs, prefer="threads")(
-                delayed(_score_folds)(self._score, space, chunk, cancelled)
-                for space, chunk in zip(self._kept if keep else spaces, tables, strict=True)
-            )
+            work = zip(self._kept if keep else spaces, tables, strict=True)
+            tasks = (delayed(_score_folds)(self._score, *one, cancelled) for one in work)
+            if n_chunks == len(batches) == 1:  # to spare each generation joblib's start-up
+                parts = [task(*arguments) for task, arguments, _ in tasks]
+            else:
+                parts = Parallel(self.n_jobs, prefer="threads")(tasks)
         finally:
             cancelled[0] = True  # after Ctrl-C, this stops the threads that are still at work
         n = len(batches)
