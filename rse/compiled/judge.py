@@ -48,11 +48,11 @@ def next_terms(
 
 
 @inlined
-def best_of(pool: Pool, levels: Levels, n: int, setting: Setting, state: State) -> int:
+def best_of(pool: Pool, levels: Levels, n: int, setting: Setting, guess: int, state: State) -> int:
     """A setting's candidate, once the terms and penalties are its own; -1 for none; -2 in doubt."""
-    factor = 1 / state.total / (setting.b if abs(setting.b) >= screen.NEAR else 1.0)
+    factor = 1 / (state.total * (setting.b if abs(setting.b) >= screen.NEAR else 1.0))
     listed = screen.shortlist(
-        pool.term, factor, pool.penalty, setting, pool.score, pool.shortlist, n
+        pool.term, factor, pool.penalty, setting, guess, pool.score, pool.shortlist, n
     )
     if listed > 1:
         if in_doubt(pool, listed):
@@ -117,7 +117,7 @@ def judge(
                 pool.variance, pool.level_penalty, pool.rows, lam, mu, min_leaf, pool.penalty, n
             )
         if new_entropy or new_weights:
-            best = best_of(pool, levels, n, setting, state)
+            best = best_of(pool, levels, n, setting, max(best, 0), state)
         if best == -2:
             return False
         choice[i] = best

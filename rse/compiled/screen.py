@@ -289,15 +289,25 @@ def shortlist(
     factor: float,
     penalty: np.ndarray,
     setting: Setting,
+    guess: int,
     score: np.ndarray,
     out: np.ndarray,
     n: int,
 ) -> int:
-    """List the candidates that may be a setting's best, and return their number."""
-    lowest = ordered(np.float64(HUGE).view(np.int64))
+    """List the candidates that may be a setting's best, and return their number.
+
+    If `guess` has no rival, as the last setting's choice seldom has, one pass shows it.
+    """
+    best = (term[2 * guess] + term[2 * guess + 1]) * factor + penalty[guess]
+    limit = best + setting.relative * abs(best) + setting.absolute
+    lowest, n_near = ordered(np.float64(HUGE).view(np.int64)), 0
     for c in range(n):
         score[c] = value = (term[2 * c] + term[2 * c + 1]) * factor + penalty[c]
         lowest = min(lowest, ordered(np.float64(value).view(np.int64)))
+        n_near += value <= limit
+    if n_near == 1 and best <= HUGE / 2:
+        out[0] = guess
+        return 1
     best = np.int64(ordered(lowest)).view(np.float64)
     if best > HUGE / 2:
         return 0
