@@ -169,3 +169,15 @@ def test_a_grower_that_reuses_its_memory_grows_the_same_trees_as_a_new_one():
         own = replace(sample, weight=weight)
         expected = tree.fit_sample(own, Grower(sample)).tree_
         np.testing.assert_equal(astuple(tree.fit_sample(own, shared).tree_), astuple(expected))
+
+
+@pytest.mark.parametrize("n_rows", [2**16 - 1, 2**18])
+def test_a_node_is_kept_only_if_its_counts_fit_the_archive(n_rows):
+    rng = np.random.default_rng(0)
+    X = rng.integers(4, size=(n_rows + 200, 2))
+    y = X[:, 0] + rng.normal(size=len(X)) > 2.5
+    folds, params = [(np.arange(n_rows), np.arange(n_rows, len(X)))], {"max_depth": [1, 2]}
+    sweeper = sweeps.Sweeper(X, y, folds, "confusion")
+    first, *later = (sweeper(sweeper.complete(params)) for _ in range(3))
+    np.testing.assert_array_equal(later, [first, first])
+    assert sweeper._kept[0].room.archive.nodes["key"].any() == (n_rows < 2**16)
