@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from itertools import chain, repeat
 from pathlib import Path
 from weakref import WeakSet
@@ -15,7 +15,7 @@ from weakref import WeakSet
 import nbformat
 import papermill
 from joblib import effective_n_jobs
-from jupyter_client import KernelManager
+from jupyter_client import KernelClient, KernelManager
 from jupyter_client.kernelspec import KernelSpecManager
 from nbclient.exceptions import DeadKernelError
 from tqdm import tqdm
@@ -58,16 +58,29 @@ class _Status:
         pass
 
 
+class _Manager(KernelManager):
+    """nbclient opens a client for each notebook, but closes it only along with its kernel."""
+
+    def __init__(self, **options: object) -> None:
+        super().__init__(**options)
+        self.clients = ExitStack()
+
+    def client(self, **options: object) -> KernelClient:  # type: ignore[override]
+        client = super().client(**options)
+        self.clients.callback(client.stop_channels)
+        return client
+
+
 class Kernel:
     """Runs one notebook after another. Each starts with no variables, but what the last one
     imported stays loaded, and so do its workers."""
 
     def __init__(self) -> None:
-        self.manager: KernelManager | None = None
+        self.manager: _Manager | None = None
 
-    def _start(self) -> KernelManager:
+    def _start(self) -> _Manager:
         self.folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        manager = KernelManager(
+        manager = _Manager(
             # Installed kernels are ignored, since their "python3" may be another environment's.
             kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
             client_class="jupyter_client.asynchronous.AsyncKernelClient",
@@ -87,7 +100,7 @@ class Kernel:
         notebook.cells.insert(0, nbformat.v4.new_code_cell(_RESET))
         status = _Status(source)
         try:
-            with status.line:
+            with status.line, self.manager.clients:
                 notebook = papermill.execute_notebook(
                     notebook,
                     None,

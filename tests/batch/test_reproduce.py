@@ -10,6 +10,7 @@ from pathlib import Path
 import nbformat
 import pandas as pd
 import pytest
+from jupyter_client import KernelClient
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from rse.batch import Failed, Refused, catalogue, folders
@@ -110,6 +111,21 @@ def test_a_failing_cell_names_the_notebook_and_keeps_earlier_results(trial, caps
         assert Path("results/result.txt").read_text() == "good"
     assert "01_trial failed in cell [3]: ZeroDivisionError" in capsys.readouterr().err
     assert "earlier run" in Path("results/notebooks/01_trial.html").read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_each_notebooks_sockets_are_closed_whether_it_fails_or_not(trial, monkeypatch):
+    clients, start = [], KernelClient.start_channels
+
+    def noted(client):
+        clients.append(client)
+        start(client)
+
+    monkeypatch.setattr(KernelClient, "start_channels", noted)
+    trial("1", name="01_works")
+    trial("1 / 0", name="03_fails")
+    assert main(["reproduce", "--jobs", "1"]) == 1
+    assert [client.channels_running for client in clients] == [False, False]
 
 
 @pytest.mark.slow
