@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rse.files.reading import Reading, find_columns
+from rse.files.reading import Listed, Reading, as_list, find_columns
 
 MAX_MEGABYTES, MAX_CELLS, MIN_ROWS, MAX_CLASSES = 50, 5_000_000, 20, 100
 _MOST_CODES = 20  # more whole numbers than this are a quantity, unless the user says otherwise
@@ -39,11 +39,11 @@ class Prepared:
 def prepare(
     path: str | Path,
     target: str,
-    drop: Any = (),
-    categorical: Any = (),
-    keep: Any = (),
-    numerical: Any = (),
-    skip: Any = (),
+    drop: Listed = (),
+    categorical: Listed = (),
+    keep: Listed = (),
+    numerical: Listed = (),
+    skip: Listed = (),
     **options: Any,
 ) -> Prepared:
     """Read a file with `read_table`'s options. Raise ValueError if it cannot be analysed.
@@ -57,7 +57,7 @@ def prepare(
         )
     try:
         # Read as text, a column that is dropped cannot be refused for what it holds.
-        as_text = [*categorical, *drop]
+        as_text = as_list(categorical) + as_list(drop)
         read = Reading.of(Path(path), options, skip, as_text, numerical, None, [target], MAX_CELLS)
     except ValueError as error:
         raise ValueError(re.sub("in categorical$", r"\g<0> or in drop", str(error))) from error

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,11 @@ from rse.files import formats, layout
 from rse.files import values as cells
 from rse.files.values import GAPS as GAPS
 
+if TYPE_CHECKING:  # reading a file should not wait for scikit-learn and numba to load
+    from rse.estimator.base import TableClassifier
+
+#: Names, marks or line numbers: one, several or none.
+Listed = str | int | Iterable[str | int] | None
 _OPTION = re.compile(
     r"""(?<!\w)(?:'(?:\\.|[^'\\])*'|"[^"]*"|(set|check|in|or) (sep|decimal|header|encoding|sheet"""
     r"|skip|na_values|categorical|numerical|drop|keep|cost|scoring)\b)"
@@ -33,12 +38,12 @@ def read_table(
     decimal: str | None = None,
     header: int | str | None = "auto",
     encoding: str | None = None,
-    na_values: Any = (),
+    na_values: Listed = (),
     sheet: str | None = None,
-    skip: Any = (),
-    categorical: Any = (),
-    numerical: Any = (),
-    like: Any = None,
+    skip: Listed = (),
+    categorical: Listed = (),
+    numerical: Listed = (),
+    like: "TableClassifier | None" = None,
     n_columns: int | None = None,
 ) -> pd.DataFrame:
     """Read a CSV or TSV file, or a workbook. Each column comes back as numbers or as text.
@@ -75,7 +80,7 @@ def read_table(
     A DataFrame. Its `attrs["options"]` reads another file that was saved in the same way.
     `attrs["notes"]` says what was left out or had to be decided, and so does one warning.
     """
-    saved_as = {"sep": sep, "decimal": decimal, "header": header, "encoding": encoding}
+    saved_as: dict = {"sep": sep, "decimal": decimal, "header": header, "encoding": encoding}
     saved_as |= {"na_values": na_values, "sheet": sheet, "n_columns": n_columns}
     read = Reading.of(Path(path), saved_as, skip, categorical, numerical, like)
     if read.notes:
@@ -99,10 +104,10 @@ class Reading:
         cls,
         path: Path,
         saved_as: dict[str, Any],
-        skip: Any = (),
-        categorical: Any = (),
-        numerical: Any = (),
-        like: Any = None,
+        skip: Listed = (),
+        categorical: Listed = (),
+        numerical: Listed = (),
+        like: "TableClassifier | None" = None,
         needed: Collection[str] | None = None,
         limit: float = math.inf,
     ) -> "Reading":
@@ -110,7 +115,7 @@ class Reading:
         options = getattr(like, "read_options_", {}) | _given(saved_as)
         kinds, notes = _kinds_of(like), list[str]()
         try:
-            text = _text(path, options, _listed(skip), kinds, limit, notes)
+            text = _text(path, options, as_list(skip), kinds, limit, notes)
             kinds = {name: kinds[name] for name in kinds if needed is None or name in needed}
             if absent := [repr(name) for name in kinds if name not in text]:
                 raise ValueError(
@@ -135,10 +140,10 @@ def as_flags(message: str) -> str:
     return _OPTION.sub(lambda m: f"{m[1]} --{m[2].replace('_', '-')}" if m[1] else m[0], message)
 
 
-def find_columns(wanted: Any, columns: Iterable[str]) -> list[str]:
+def find_columns(wanted: Listed, columns: Iterable[str]) -> list[str]:
     """Spell names as the table does. Letter case does not matter, unless it tells two apart."""
     columns, found = list(columns), []
-    for name in map(str, _listed(wanted)):
+    for name in map(str, as_list(wanted)):
         same = [c for c in columns if c == name] or [c for c in columns if _key(c) == _key(name)]
         if len(same) != 1:
             keys = difflib.get_close_matches(_key(name), map(_key, columns))
@@ -153,8 +158,10 @@ def _key(name: str) -> str:
     return " ".join(formats.tidy(name).casefold().split())
 
 
-def _listed(values: Any) -> list:
-    return [] if values is None else [values] if np.isscalar(values) else list(values)
+def as_list(values: Listed) -> list:
+    if values is None:
+        return []
+    return list(values) if isinstance(values, Iterable) and not np.isscalar(values) else [values]
 
 
 def _some(columns: Iterable[str]) -> str:
@@ -164,11 +171,11 @@ def _some(columns: Iterable[str]) -> str:
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:
     """Those that are not at their defaults, as plain values."""
-    options = options | {"na_values": [str(mark) for mark in _listed(options.get("na_values"))]}
+    options = options | {"na_values": [str(mark) for mark in as_list(options.get("na_values"))]}
     return {k: v for k, v in options.items() if (v != "auto" if k == "header" else v)}
 
 
-def _kinds_of(model: Any) -> dict[str, list | None]:
+def _kinds_of(model: "TableClassifier | None") -> dict[str, list | None]:
     """A model's columns, each with its levels, or None if it is numerical."""
     if model is None:
         return {}

@@ -19,7 +19,7 @@ from rse.search import optimisers
 from rse.search.methods import Method, as_method
 from rse.search.scoring import takes_weights
 from rse.search.settings import SIZES, Settings, as_rows
-from rse.search.sweeps import OPTIONS, Folds, Sweeper, make_folds
+from rse.search.sweeps import CV, OPTIONS, Folds, Sweeper, make_folds
 from rse.search.trials import Trials, fold_mean
 from rse.tree import RSETreeClassifier
 
@@ -83,7 +83,7 @@ class RSESearchCV(TableClassifier):
         self,
         method: str | Method = "rseim",
         *,
-        cv: Any = 10,
+        cv: CV = 10,
         scoring: str | Callable | None = "accuracy",
         n_evaluations: int | None = None,
         optimiser: str = "genetic",

@@ -1,16 +1,22 @@
 """Cross-validate many settings of the tree at once."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, InitVar, dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
 from numpy.typing import ArrayLike
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.model_selection import (
+    BaseCrossValidator,
+    BaseShuffleSplit,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    check_cv,
+)
 
 from rse import compiled
 from rse.criterion import TwoTerm, check_scale, own_parameters
@@ -30,6 +36,9 @@ from rse.search.settings import GINI, Params, Settings, columns_of, complete, se
 from rse.tree import RSETreeClassifier
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
+CV: TypeAlias = (
+    int | BaseCrossValidator | BaseShuffleSplit | Iterable[tuple[ArrayLike, ArrayLike]] | None
+)
 #: The bytes in which a search keeps counted nodes from one generation to the next.
 MEMORY = 160 * 2**20
 #: It keeps none if its workspaces would then hold more than this many cells of the table at once.
@@ -46,7 +55,7 @@ OPTIONS = (
 
 
 def make_folds(
-    cv: Any,
+    cv: CV,
     X: ArrayLike,
     y: ArrayLike,
     groups: ArrayLike | None = None,
@@ -75,7 +84,7 @@ def sweep(
     y: ArrayLike,
     params: Params,
     *,
-    cv: Any,
+    cv: CV,
     scoring: str | Callable | None = "accuracy",
     max_depth: int | None = None,
     min_samples_leaf: int = 1,

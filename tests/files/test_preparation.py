@@ -126,3 +126,9 @@ def test_classes_keep_their_spelling_or_the_notes_say_what_went(prepare):
         prepare(columns).notes[0].startswith("Rows left out because their class is 'None': 10. If")
     )
     assert prepare(columns, categorical=["class"]).y.nunique() == 4
+
+
+@pytest.mark.parametrize("option", ["drop", "categorical", "numerical", "keep"])
+def test_one_name_needs_no_list(prepare, option):
+    bare, listed = (prepare({"size": ROWS % 5}, **{option: name}) for name in ("size", ["size"]))
+    pd.testing.assert_frame_equal(bare.columns, listed.columns)
