@@ -115,9 +115,15 @@ class Nodes:
         """A copy whose `counts` and `n_rows` are those of these encoded rows."""
         counts = np.zeros(self.value.shape, np.int64)
         np.add.at(counts, (self.apply(X), y), 1)
-        for node in np.flatnonzero(~self.is_leaf)[::-1]:
-            counts[node] = counts[self.left[node]] + counts[self.right[node]]
+        counts = self.summed(counts)
         return replace(self, counts=counts, n_rows=counts.sum(axis=1))
+
+    def summed(self, at_leaves: np.ndarray) -> np.ndarray:
+        """A copy of an array by node, with each inner node's entry the sum of its leaves'."""
+        total = at_leaves.copy()
+        for node in np.flatnonzero(~self.is_leaf)[::-1]:
+            total[node] = total[self.left[node]] + total[self.right[node]]
+        return total
 
     def paths(self, leaves: np.ndarray) -> csr_matrix:
         """A row for each of `leaves`, with a 1 at each node from the root to that leaf."""

@@ -13,6 +13,7 @@ from rse.files.datasets import dataset_names, load_dataset
 from rse.search.estimator import RSESearchCV
 from rse.search.methods import METHODS
 from rse.search.optimisers import OPTIMISERS
+from rse.search.scoring import balanced_accuracy_of
 from rse.search.sweeps import make_folds
 from rse.tree import RSETreeClassifier
 
@@ -102,7 +103,7 @@ def tree_shapes(
         )
         for train, test in folds:
             predicted, nodes = tree.fit(X.iloc[train], y[train]).predict(X.iloc[test]), tree.tree_
-            size, inner, right = nodes.n_rows, ~nodes.is_leaf, predicted == y[test]
+            size, inner = nodes.n_rows, ~nodes.is_leaf
             smaller = np.minimum(size[nodes.left], size[nodes.right])
             rows.append(
                 {
@@ -110,8 +111,8 @@ def tree_shapes(
                     "smaller child": smaller[inner].sum() / max(size[inner].sum(), 1),
                     "largest leaf": size[~inner].max() / size[0],
                     "predicts majority": np.mean(predicted == majority),
-                    "accuracy": right.mean(),
-                    "balanced accuracy": pd.Series(right).groupby(y[test]).mean().mean(),
+                    "accuracy": np.mean(predicted == y[test]),
+                    "balanced accuracy": balanced_accuracy_of(y[test], predicted),
                     "majority share": np.mean(y[test] == majority),
                 }
             )

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.stats import binomtest, norm
+from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyClassifier
 from sklearn.metrics import get_scorer
 
@@ -19,7 +20,7 @@ from rse.files.values import GAPS
 from rse.forest.distilled import RSEDistilledTreeClassifier
 from rse.search.estimator import RSESearchCV
 from rse.search.methods import DEFAULT_LIMITS, METHODS
-from rse.search.scoring import fast_score
+from rse.search.scoring import balanced_accuracy_of, fast_score
 from rse.search.settings import grid
 from rse.search.sweeps import make_folds, sweep
 
@@ -195,7 +196,7 @@ def tune(
 
 def fit(
     X: pd.DataFrame, y: pd.Series, method: str, plan: Plan, seed: int, n_jobs: int | None = None
-) -> Any:
+) -> BaseEstimator:
     """The tree that a method gives, or for "majority" the best guess that reads no column."""
     if method == "majority":
         return DummyClassifier().fit(X, y, plan.row_weights(y))
@@ -241,7 +242,7 @@ def trial(
     return found, pd.DataFrame(measured).groupby("method").mean()
 
 
-def _score(scoring: str, model: Any, X: pd.DataFrame, y: pd.Series) -> float:
+def _score(scoring: str, model: BaseEstimator, X: pd.DataFrame, y: pd.Series) -> float:
     try:
         return get_scorer(scoring)(model, X, y)
     except ValueError:  # this part lacks a class that the score needs
@@ -261,7 +262,7 @@ def scores(labels: pd.DataFrame) -> pd.DataFrame:
     for method, given in labels.drop(columns="true").items():
         right = given == labels["true"]
         interval = binomtest(int(right.sum()), len(right)).proportion_ci(method="wilson")
-        rows[method] = (right.mean(), *interval, right.groupby(labels["true"]).mean().mean())
+        rows[method] = (right.mean(), *interval, balanced_accuracy_of(labels["true"], given))
     names = ["accuracy", "low", "high", "balanced accuracy"]
     return pd.DataFrame(rows, index=names).T.rename_axis("method")
 

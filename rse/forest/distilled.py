@@ -110,8 +110,7 @@ def prunings(lesson: Lesson, most: int, criteria: Iterable[tuple] = CRITERIA) ->
         nodes = tree.fit_sample(sample, grower).tree_
         value = np.zeros_like(nodes.value)
         np.add.at(value, find_leaves(nodes, sample.X), lesson.value)
-        for node in np.flatnonzero(~nodes.is_leaf)[::-1]:
-            value[node] = value[nodes.left[node]] + value[nodes.right[node]]
+        value = nodes.summed(value)
         found += best_by_size(replace(nodes, value=value, impurity=gini(value)), most)
     return found
 
