@@ -56,25 +56,39 @@ class _Part:
             self.digest, modules, self.private = os.urandom(16).hex(), set(), True
         self.modules = [sys.modules[name] for name in modules if name in sys.modules]
 
+
+class _Call:
+    """A function and its arguments, on their way to a worker."""
+
+    def __init__(self, parts: list[_Part]) -> None:
+        self.parts, self.values = parts, [part.value for part in parts]
+
     def __reduce__(self) -> tuple:
-        """A user's code travels whole, since a worker might import another version of it."""
+        """A user's code travels whole, since a worker might import another version of it. It
+        shares one pickle, or a function that two parts hold would arrive as two functions."""
+        code = {i: part.value for i, part in enumerate(self.parts) if part.modules}
+        rest = {i: part.value for i, part in enumerate(self.parts) if not part.modules}
         with ExitStack() as stack:
-            for module in self.modules:
+            for module in {module for part in self.parts for module in part.modules}:
                 cloudpickle.register_pickle_by_value(module)
                 stack.callback(cloudpickle.unregister_pickle_by_value, module)
-            return _arrived, (cloudpickle.dumps(self.value),)
+            return _arrived, (cloudpickle.dumps(code), rest)
 
 
-@lru_cache(8)
-def _arrived(pickled: bytes) -> SimpleNamespace:
-    """A worker gets the same function each time, and so compiles it once."""
-    return SimpleNamespace(value=pickle.loads(pickled))
+#: A worker gets the same function each time, and so compiles it once.
+_load_code = lru_cache(8)(pickle.loads)
 
 
-def _call(key: str, function: _Part, *arguments: _Part) -> tuple[str, Any]:
+def _arrived(code: bytes, rest: dict[int, object]) -> SimpleNamespace:
+    values = _load_code(code) | rest
+    return SimpleNamespace(values=[values[i] for i in sorted(values)])
+
+
+def _call(key: str, call: _Call) -> tuple[str, Any]:
+    function, *arguments = call.values
     # Keep a call on its worker. Dask would send each of its small sweeps back out.
     with parallel_config(backend="sequential"):
-        return key, function.value(*(argument.value for argument in arguments))
+        return key, function(*arguments)
 
 
 class _Entry:
@@ -133,7 +147,7 @@ def _compute(entries: dict[str, _Entry], n_jobs: int | None) -> Iterator[_Entry]
                 return_as="generator_unordered",
                 batch_size=1,
             )
-            tasks = (delayed(_call)(entry.key, *entry.parts) for entry in chain(first, claimed))
+            tasks = (delayed(_call)(one.key, _Call(one.parts)) for one in chain(first, claimed))
             for key, result in parallel(tasks):
                 entries[key].store(result)
                 yield from [entries.pop(key) for key in list(entries) if entries[key].done]

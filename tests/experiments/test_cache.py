@@ -1,5 +1,6 @@
 import importlib
 import os
+import pickle
 import shutil
 import sys
 import time
@@ -126,6 +127,21 @@ def test_workers_run_the_code_that_the_caller_has(tmp_path, monkeypatch):
         importlib.invalidate_caches()
         module = importlib.reload(importlib.import_module("edited"))
         assert run_all(module.work, [(1,), (2,)], 2) == [factor, 2 * factor]
+
+
+@pytest.mark.slow
+def test_a_worker_knows_an_argument_for_the_function_that_it_is():
+    def which(function):
+        return function is double, function is total
+
+    assert run_all(which, [(double,), (total,)], 2) == [(True, False), (False, True)]
+
+
+def test_a_worker_gets_one_copy_of_a_users_code_whatever_the_other_arguments():
+    calls = [cache._Call([cache._Part(v) for v in (map, double, [n])]) for n in (1, 2)]
+    one, two = (pickle.loads(pickle.dumps(call)) for call in calls)
+    assert one.values[1] is two.values[1] is not double
+    assert (one.values[2], two.values[2]) == ([1], [2])
 
 
 def test_the_fingerprint_covers_the_kernels_and_numba_but_not_the_plots(tmp_path, monkeypatch):
