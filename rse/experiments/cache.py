@@ -24,6 +24,8 @@ from rse.files.datasets import Dataset, dataset_names, load_dataset
 
 #: The results that may not or cannot go to disk. They last as long as the process.
 _IN_MEMORY: dict[str, bytes] = {}
+#: Undoes the last `use_cluster`.
+_CLUSTER = ExitStack()
 
 
 def cache_folder() -> Path:
@@ -31,13 +33,15 @@ def cache_folder() -> Path:
 
 
 def use_cluster(scheduler: str) -> None:
-    """Send joblib's work to the Dask scheduler at this address, unless it is empty."""
+    """Send joblib's work to the Dask scheduler at this address, or with none, keep it here."""
+    _CLUSTER.close()
     if scheduler:
         try:
             from distributed import Client
         except ImportError as error:
             raise ImportError('a scheduler needs Dask: pip install ".[dask]"') from error
-        parallel_config(backend="dask", client=Client(scheduler))
+        client = _CLUSTER.enter_context(Client(scheduler))
+        _CLUSTER.enter_context(parallel_config(backend="dask", client=client))
 
 
 class _Part:

@@ -55,9 +55,13 @@ def test_results_are_stored_by_the_client_and_its_functions_travel(client, tmp_p
 
 def test_an_experiment_runs_at_a_schedulers_address(client, tmp_path, monkeypatch):
     arguments = (["Iris"], nested.Study(outer_folds=3, evaluations=10), -1, ["GN", "RSEIM"])
-    with joblib.parallel_config(), get_task_stream(client) as stream:
+    with get_task_stream(client) as stream:
         use_cluster(client.scheduler.address)
-        remote = nested.nested_scores(*arguments)
-    assert len(stream.data) == 6
-    monkeypatch.setenv("RSE_CACHE_DIR", str(tmp_path))
-    pd.testing.assert_frame_equal(remote, nested.nested_scores(*arguments[:2], 1, arguments[3]))
+        try:
+            remote = nested.nested_scores(*arguments)
+        finally:
+            use_cluster("")
+        monkeypatch.setenv("RSE_CACHE_DIR", str(tmp_path))
+        local = nested.nested_scores(*arguments)
+    assert len(stream.data) == 6  # so the second run stayed here
+    pd.testing.assert_frame_equal(remote, local)
