@@ -9,7 +9,6 @@ import pytest
 REDUCED = {
     "12": "n_readings=2 budget=50",
     "19": "n_readings=2 budget=50",
-    "20": "datasets=wine,scale,survival side_datasets=wine,scale samples=10 n_criteria=5",
     "21": "unseen=Mammographic,Wisconsin caps=4,8 outer_folds=2 inner_folds=2 evaluations=10",
 }
 
