@@ -116,30 +116,37 @@ def add_thresholds(
     edge = state.max_leaf if state.skip_runs and not state.n_missing else n_rows
     left, right, run, skipped = scan.left, scan.right, np.inf, False
     weighted, fractions, feature = rules.weighted, rules.fractions, state.feature
-    for i in range(state.position, min(state.observed, len(entries) - 1)):
+    i, stop = state.position, min(state.observed, len(entries) - 1)
+    while i < stop:
         entry, after = entries[uint64(i)], entries[uint64(i + 1)]
-        k, w = scan.number[entry.label], weight_of(entry, weight, weighted)
-        left[k] += w
-        right[k] = scan.rest[uint64(i)] if fractions else right[k] - w
-        n_left += entry.count
+        w, n_left = weight_of(entry, weight, weighted), n_left + entry.count
+        while (
+            run + w <= MAX_RUN
+            and after.label == entry.label
+            and after.count == 1
+            and n_left < n_rows - edge
+            and entry.value != after.value != entries[uint64(i + 2)].value
+        ):
+            i, entry, after = i + 1, after, entries[uint64(i + 2)]
+            w, n_left, skipped = w + weight_of(entry, weight, weighted), n_left + 1, True
         if n_left > most:
             break
-        run += w if entry.label == after.label else np.inf
+        k = scan.number[entry.label]
+        left[k] += w
+        right[k] = scan.rest[uint64(i)] if fractions else right[k] - w
+        i += 1
         if entry.value == after.value or n_left < least:
-            continue
-        inside = run <= MAX_RUN and after.count == 1 and n_left < n_rows - edge
-        if inside and after.value != entries[uint64(i + 2)].value:
-            skipped = True
+            run += w if entry.label == after.label else np.inf
             continue
         for j in range(n_classes):
             counts[j, uint64(2 * c)], counts[j, uint64(2 * c + 1)] = left[j], right[j]
         split, sizes[uint64(c)] = splits[uint64(c)], n_left
         split.value, split.feature, split.slot = entry.value, feature, -1
         split.missing_left, split.ends_run = False, skipped
-        squares[uint64(c)] = scan.squares[0, uint64(i)] + scan.squares[1, uint64(i + 1)]
+        squares[uint64(c)] = scan.squares[0, uint64(i - 1)] + scan.squares[1, uint64(i)]
         c, run, skipped = c + 1, 0.0 if n_left >= edge else np.inf, False
         if c >= limit:
-            state.n_candidates, state.position, state.n_left = c, i + 1, n_left
+            state.n_candidates, state.position, state.n_left = c, i, n_left
             return True
     state.n_candidates = c
     return False
