@@ -1,13 +1,11 @@
 """`rse reproduce` and `rse refresh`. A notebook's results replace earlier ones only once it
 has succeeded."""
 
-import subprocess
-import sys
 import tempfile
 from base64 import b64decode
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from queue import LifoQueue
 from typing import Any
@@ -20,14 +18,9 @@ from rse.batch.kernels import LANES, Kernel, execute, run_each
 from rse.publish import book, pages
 
 _IN_README = "figure_03_rs_heatmaps"
-#: These grow no tree, so they run while the grower compiles.
-_NO_TREES = ("01", "03")
-#: The longest search starts early, and the notebooks that would wait for its results come last.
-_TURN = {"06": -2} | dict.fromkeys(_NO_TREES, -1) | dict.fromkeys(("08", "09", "12"), 1)
-# Collecting garbage would be nearly a tenth of the compile.
-_FIRST_FIT = (
-    "import gc, rse; gc.disable(); rse.RSETreeClassifier().fit([[0], [1]], [0, 1]).apply([[0]])"
-)
+#: 00 compiles the grower, while the other core runs 01 and 03, which grow no tree. The longest
+#: search, in 06, starts next, and the notebooks that would wait for its results come last.
+_TURN = {"00": -3, "01": -2, "03": -2, "06": -1, "08": 1, "09": 1, "12": 1}
 
 
 @contextmanager
@@ -66,18 +59,13 @@ def reproduce(changes: dict[Path, dict[str, Any]], out: Path, n_jobs: int) -> Pa
             nbformat.write(notebook, staging / "notebooks" / source.name)
         ran.add(source.stem)
 
-    with ExitStack() as stack:
-        if len(numbers.difference(_NO_TREES)) > 1:  # compile while the kernels start
-            command = [sys.executable, "-c", _FIRST_FIT]
-            compiler = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
-            stack.callback(compiler.kill)
-        try:
-            run_each(run, sorted(changes, key=lambda path: _TURN.get(path.stem[:2], 0)), n_jobs)
-        finally:
-            # A kernel and its workers take seconds to end, most of them idle.
-            with ThreadPoolExecutor() as pool, writing(out):
-                pool.map(Kernel.close, kernels.queue)
-                book.write_index(out, changed, ran, catalogue.NOTEBOOKS)
+    try:
+        run_each(run, sorted(changes, key=lambda path: _TURN.get(path.stem[:2], 0)), n_jobs)
+    finally:
+        # A kernel and its workers take seconds to end, most of them idle.
+        with ThreadPoolExecutor() as pool, writing(out):
+            pool.map(Kernel.close, kernels.queue)
+            book.write_index(out, changed, ran, catalogue.NOTEBOOKS)
     return out / "index.html"
 
 

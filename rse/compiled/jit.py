@@ -4,6 +4,7 @@ Decorators: `entry` is called from Python; `kernel` and `vector` are called by o
 `inlined`, `loose` and `pasted` become part of their callers. None may allocate an array.
 """
 
+import gc
 import hashlib
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -107,6 +108,9 @@ def entry(function: Callable) -> Callable:
             with suppress(OSError):
                 lock = Path(compiled.stats.cache_path, f"{function.__name__}.lock")
                 stack.enter_context(FileLock(lock, timeout=_PATIENCE))
+            if gc.isenabled():  # collecting garbage would be nearly a tenth of the compile
+                gc.disable()
+                stack.callback(gc.enable)
             try:
                 compiled.compile(tuple(map(numba.typeof, arguments)))
             except (UnpicklingError, EOFError):  # a damaged cache file
