@@ -6,7 +6,8 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,8 @@ from rse.splits import Candidates, Split, Subset, describe
 SATURATED = 5.0
 #: Above this (1 - r) s, the entropy can overflow.
 MAX_GROWTH = 50.0
+#: An information gain this small is rounding, and must not rank splits that gain nothing.
+NO_GAIN = 1e-14
 
 
 def check_setting(r: ArrayLike, s: ArrayLike, lam: ArrayLike, mu: ArrayLike) -> None:
@@ -54,6 +57,7 @@ def own_parameters(function: Callable | str | None, n_data: int) -> dict[str, ob
     except ValueError:  # some built-in functions have no signature
         return {}
     named = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
+    n_data += n_data == 1 and [p.name for p in listed[:2]] == ["left", "right"]
     return {p.name: p.default for p in listed[n_data:] if p.kind in named}
 
 
@@ -61,7 +65,7 @@ def name_of(function: object) -> str:
     return getattr(getattr(function, "func", function), "__name__", repr(function))
 
 
-def _call(function: Callable, role: str, **data: np.ndarray) -> float:
+def _call(function: Callable, role: str, /, **data: np.ndarray) -> float:
     """A user's function, with an error that says what it failed on."""
     try:
         if np.isfinite(value := np.asarray(function(*data.values()), dtype=float).item()):
@@ -86,8 +90,12 @@ def gain_ratio(candidates: Candidates) -> np.ndarray:
     """Quinlan's information gain over the entropy of the children's sizes."""
     left, right = candidates.left, candidates.right
     gain = shannon(left + right) - weighted_mean(shannon, candidates)
-    # Rounding must not rank splits that gain nothing.
-    return np.where(gain > 1e-14, gain, 0) / shannon(np.stack([left.sum(1), right.sum(1)], 1))
+    return np.where(gain > NO_GAIN, gain, 0) / shannon(np.stack([left.sum(1), right.sum(1)], 1))
+
+
+def negative_gain_ratio(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """The gain ratio as a criterion, for which lower is better. It takes one split, or many."""
+    return -gain_ratio(Candidates([], np.atleast_2d(left), np.atleast_2d(right)))
 
 
 def _sum_of_squares(x: np.ndarray, weight: np.ndarray, unit: float) -> np.ndarray:
@@ -105,8 +113,9 @@ def _sum_of_squares(x: np.ndarray, weight: np.ndarray, unit: float) -> np.ndarra
 class TwoTerm:
     """The criterion at one setting. Calling it on a node chooses that node's split.
 
-    `entropy` replaces the RS-entropy by any function of one vector of counts, and
-    `second_term` the penalty by any function of a child's column, classes and weights.
+    `entropy` replaces the RS-entropy by any function of one vector of counts, or the whole first
+    term by a function of both children's, named `left` and `right`. `second_term` replaces the
+    penalty by any function of a child's column, classes and weights.
     """
 
     r: float = 2.0
@@ -115,7 +124,7 @@ class TwoTerm:
     mu: float = 0.0
     penalty_scale: str | None = "minmax"
     numeric_penalty: str = "variance"
-    entropy: Callable[..., float] | None = None
+    entropy: Callable | None = None
     second_term: Callable[..., float] | None = None
 
     def __post_init__(self) -> None:
@@ -131,7 +140,8 @@ class TwoTerm:
     ) -> "TwoTerm":
         """This setting with a user's functions, each given those of `params` that it names.
 
-        A parameter named r, s, lam or mu that has no other value takes this setting's.
+        A parameter named r, s, lam or mu that has no other value takes this setting's. One that
+        has a value is the function's own, and does not change this setting's.
         """
         entropy = criterion if callable(criterion) else None
         if not (entropy or penalty or params or self.entropy or self.second_term):
@@ -146,10 +156,11 @@ class TwoTerm:
                     raise ValueError(f"the parameter {name!r} needs a value in criterion_params")
                 values[name] = getattr(self, name)
         for name in ("lam", "mu") if penalty else ():
-            if getattr(self, name) and name not in of_penalty:
+            received = values.get(name, of_penalty[name]) if name in of_penalty else 0
+            if getattr(self, name) not in (0, received):
                 raise ValueError(
                     f"{name} weighs the paper's second term, which penalty replaces; leave it at "
-                    f"0, or give {name_of(penalty)} a parameter of that name"
+                    f"0, or give {name_of(penalty)} a parameter of that name with no other value"
                 )
 
         def bound(function: Callable | None, own: Mapping) -> Callable | None:
@@ -160,14 +171,36 @@ class TwoTerm:
         )
 
     def __call__(self, node: Subset) -> Split | None:
-        return node.best(lambda c: weighted_mean(self.ranked, c) + self.split_penalty(node, c))
+        return node.best(lambda c: self.first_term(c, self.ranked) + self.split_penalty(node, c))
+
+    @cached_property
+    def of_split(self) -> bool:
+        """Whether the user's function scores a whole split, and not one node."""
+        return list(own_parameters(self.entropy, 0))[:2] == ["left", "right"]
+
+    def call(self, counts: np.ndarray, /, **params: float) -> float:
+        """The user's function, on one node's counts or on both children's, end to end."""
+        function, counts = partial(cast(Callable, self.entropy), **params), counts.copy()
+        if self.of_split:
+            left, right = counts.reshape(2, -1)
+            return _call(function, "criterion", left=left, right=right)
+        return _call(function, "criterion", counts=counts)
+
+    def first_term(self, candidates: Candidates, impurity: Callable) -> np.ndarray:
+        """Each candidate's mean impurity (Eq. 30), or the user's score of the whole split."""
+        if self.entropy is negative_gain_ratio:
+            return negative_gain_ratio(candidates.left, candidates.right)
+        if self.of_split:
+            return np.array([*map(self.call, np.hstack([candidates.left, candidates.right]))])
+        return weighted_mean(impurity, candidates)
 
     def impurity(self, counts: np.ndarray) -> np.ndarray:
-        """E(Y | D) for each row of counts."""
+        """E(Y | D) for each row of counts. Beside a score of whole splits, it is Shannon's."""
         if self.entropy is None:
             return rs_entropy(counts, self.r, self.s)
-        entropy = partial(_call, self.entropy, "criterion")
-        return np.array([entropy(counts=c.copy()) if c.any() else 0.0 for c in counts])
+        if self.of_split:
+            return shannon(counts)
+        return np.array([self.call(c) if c.any() else 0.0 for c in counts])
 
     def ranked(self, counts: np.ndarray) -> np.ndarray:
         """The impurity, less its additive constant where that would hide the ranking."""
@@ -274,8 +307,8 @@ def split_scores(
 
     Returns
     -------
-    A row per candidate: `feature`; `split`, the threshold or the level; `impurity`;
-    `penalty`, times λ or μ; their sum, `score`; and `rule`, the left child in words.
+    A row per candidate: `feature`; `split`, the threshold or the level; `impurity`, the first
+    term; `penalty`, times λ or μ; their sum, `score`; and `rule`, the left child in words.
     """
     if criterion != "rs" and not callable(criterion):
         raise ValueError(f"criterion must be 'rs' or a function, not {criterion!r}")
@@ -287,7 +320,7 @@ def split_scores(
     columns, table = sample.columns, []
     for feature, (name, levels) in enumerate(zip(columns.names, columns.levels, strict=True)):
         for candidates in root.candidates(feature):
-            impurity = weighted_mean(measure.impurity, candidates)
+            impurity = measure.first_term(candidates, measure.impurity)
             second = measure.split_penalty(root, candidates)
             for split, i, p in zip(candidates.splits, impurity, second, strict=True):
                 at = split.threshold if levels is None else [*levels, None][int(split.threshold)]

@@ -14,12 +14,12 @@ from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from rse import compiled, pruning
-from rse.criterion import TwoTerm, check_scale, gain_ratio
+from rse.criterion import TwoTerm, check_scale, negative_gain_ratio
 from rse.encoding import Features, Sample
 from rse.estimator.base import BaseTree, class_weighted
 from rse.growth import grow
 from rse.nodes import Nodes, normalise
-from rse.splits import Split, Subset, least_share
+from rse.splits import least_share
 
 
 class RSETreeClassifier(BaseTree):
@@ -37,14 +37,18 @@ class RSETreeClassifier(BaseTree):
         ones (Eq. 14).
     criterion : "rs", "gain_ratio" or callable
         A function `f(counts, ...)` of one node's class counts, zeros included, takes the place
-        of the RS-entropy. It is compiled if numba can. "gain_ratio" has no penalty.
+        of the RS-entropy. A function `f(left, right, ...)`, with those two names, scores a whole
+        split from its children's class counts, and lower is better; μ's term, the stored impurity
+        and pruning then use Shannon's entropy. Either is compiled if numba can do so faithfully.
+        "gain_ratio" has no penalty.
     penalty : callable or None
         A function `f(x, y, weight, ...)` takes the place of the whole second term, its weight
         included. It gets one child's values of the split column (integer codes, or floats scaled
         by `penalty_scale` with NaN for a gap), its class numbers and its weights. It is not
         compiled.
     criterion_params : dict or None
-        The values of those two functions' further parameters, by name.
+        The values of those two functions' further parameters, by name. One named r, s, lam or mu
+        takes the tree's value only if it has neither a value here nor a default.
     max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf
         Limits on growth, as in scikit-learn. Sizes count rows, whatever their weights.
     max_leaf_nodes : int or None
@@ -172,13 +176,16 @@ class RSETreeClassifier(BaseTree):
         """
         self._describe(sample.columns, sample.classes)
         measure, limits = self.measure(), self._limits(int((sample.weight > 0).sum()))
-        if self.criterion != "gain_ratio" and compiled.supports(measure):
-            options = compiled.Options(self.min_weight_fraction_leaf, self._n_drawn(), self._seed())
+        seed = self._seed()
+        # The growers draw columns differently, and a seed must keep the gain ratio's trees.
+        plain = self.criterion == "gain_ratio" and seed is not None
+        usual = compiled.Options(self.min_weight_fraction_leaf, self._n_drawn(), seed)
+        if compiled.supports(measure) and not plain and (options := usual.checked(measure, sample)):
             nodes = (grower or compiled.Grower(sample, once=True)).grow(
                 sample.weight, measure, limits, options
             )
         else:
-            nodes = self._grow_plain(sample.weighing(sample.weight), measure, limits)
+            nodes = self._grow_plain(sample.weighing(sample.weight), measure, limits, seed)
         self.tree_ = pruning.prune(pruning.best_first(nodes, self.max_leaf_nodes), self.ccp_alpha)
         return self
 
@@ -188,24 +195,23 @@ class RSETreeClassifier(BaseTree):
         if self.criterion == "gain_ratio":
             if self.lam or self.mu or self.penalty:
                 raise ValueError("criterion='gain_ratio' has no penalty: lam and mu must be 0")
-            measure = TwoTerm(r=1.0)
+            measure = measure.using(self.criterion, None, self.criterion_params)
+            return replace(measure, r=1.0, s=1.0, entropy=negative_gain_ratio)
         return measure.using(self.criterion, self.penalty, self.criterion_params)
 
-    def _grow_plain(self, sample: Sample, measure: TwoTerm, limits: dict) -> Nodes:
-        seed, n_drawn = self._seed(), self._n_drawn()
-        rng = np.random.default_rng(seed)
+    def _grow_plain(
+        self, sample: Sample, measure: TwoTerm, limits: dict, seed: int | None
+    ) -> Nodes:
+        rng, n_drawn = np.random.default_rng(seed), self._n_drawn()
 
         def draw_features() -> Iterator[np.ndarray]:
             order = rng.permutation(self.n_features_in_)
             yield order[:n_drawn]
             yield from order[n_drawn:, None]
 
-        def by_gain_ratio(node: Subset) -> Split | None:
-            return node.best(lambda candidates: -gain_ratio(candidates))
-
         return grow(
             sample,
-            by_gain_ratio if self.criterion == "gain_ratio" else measure,
+            measure,
             measure=measure,
             min_weight_leaf=least_share(self.min_weight_fraction_leaf) * sample.weight.sum(),
             draw_features=None if seed is None else draw_features,

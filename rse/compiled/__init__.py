@@ -4,6 +4,6 @@ This is its one door: a sample and settings go in, and Nodes or counts come out.
 """
 
 from rse.compiled.door import Grower, find_leaves, supports
-from rse.compiled.workspace import NO_LIMIT, Fold, Options, Workspace
+from rse.compiled.workspace import NO_LIMIT, OWN, Fold, Options, Workspace
 
-__all__ = ["NO_LIMIT", "Fold", "Grower", "Options", "Workspace", "find_leaves", "supports"]
+__all__ = ["NO_LIMIT", "OWN", "Fold", "Grower", "Options", "Workspace", "find_leaves", "supports"]

@@ -1,4 +1,4 @@
-"""Give each setting of a user's entropy its best candidate. Every score is exact.
+"""Give each setting of a user's criterion its best candidate. Every score is exact.
 
 The function is called through its address, so that the walk is compiled only once for all.
 """
@@ -12,6 +12,7 @@ from numba import types
 from numba.extending import intrinsic
 from numpy import uint64
 
+from rse.compiled import exact
 from rse.compiled.archive import MIX
 from rse.compiled.jit import inlined, kernel
 from rse.compiled.judge import may_split
@@ -35,21 +36,41 @@ def _call_by_address(
 _call: Any = intrinsic(_call_by_address)
 
 
+@inlined
+def call(counts: np.ndarray, row: int, custom: Custom, rules: Rules) -> float:
+    """The user's function, at one row of its parameters. The first failure is noted for Python."""
+    if custom.failure[0]:
+        return 0.0
+    copy = custom.failure[2:]  # which the function is free to change
+    for k in range(len(counts)):
+        copy[k] = counts[k]
+    value = _call(rules.function, copy.ctypes.data, len(counts), custom.params[row].ctypes.data)
+    if np.isfinite(value):
+        return value
+    custom.failure[0], custom.failure[1] = len(counts), row
+    for k in range(len(counts)):
+        copy[k] = counts[k]
+    return 0.0
+
+
 @kernel
 def weighted_entropy(counts: np.ndarray, row: int, custom: Custom, rules: Rules) -> float:
-    """The total of `counts` times their entropy. The first failure is noted for Python."""
+    """The total of `counts` times their entropy."""
     total = 0.0
     for count in counts:
         total += count
-    if total == 0 or custom.failure[0]:
-        return 0.0
-    value = _call(rules.function, counts.ctypes.data, len(counts), custom.params[row].ctypes.data)
-    if np.isfinite(value):
-        return total * value
-    custom.failure[0], custom.failure[1] = len(counts), row
-    for k in range(len(counts)):
-        custom.failure[2 + k] = counts[k]
-    return 0.0
+    return total * call(counts, row, custom, rules) if total else 0.0
+
+
+@inlined
+def score_split(c: int, row: int, scan: Scan, pool: Pool, custom: Custom, rules: Rules) -> float:
+    """The user's score of a whole split. Pairs of counts seldom recur, so none is remembered."""
+    n = len(scan.counts)
+    for side in range(2):
+        for label in range(n):
+            count = pool.counts[scan.number[label], 2 * c + side] if scan.counts[label] else 0.0
+            pool.buffer[side * n + label] = count
+    return call(pool.buffer[: 2 * n], row, custom, rules)
 
 
 @inlined
@@ -111,14 +132,15 @@ def level_entropy(
 
 
 @inlined
-def remember_pool(scan: Scan, pool: Pool, custom: Custom, state: State) -> None:
+def remember_pool(scan: Scan, pool: Pool, custom: Custom, rules: Rules, state: State) -> None:
     if state.n_vectors + 2 * state.n_candidates > len(custom.vectors):
         state.n_vectors = 0  # the memory is full, so forget everything
         for key in range(len(custom.table)):
             custom.table[key] = 0
     for child in range(2 * state.n_candidates):
         pool.keep[child // 2] = 0
-        custom.vector_of[child] = remember(child, scan, pool, custom, state)
+        if not rules.of_split:
+            custom.vector_of[child] = remember(child, scan, pool, custom, state)
         weight = 0.0
         for k in range(state.n_classes):
             weight += pool.counts[k, child]
@@ -139,20 +161,30 @@ def judge_custom(
     state: State,
 ) -> None:
     """Fill `choice` from the pool."""
-    remember_pool(scan, pool, custom, state)
+    remember_pool(scan, pool, custom, rules, state)
+    row = -1  # of the parameters, for which `pool.term` holds the first terms
     for i in range(len(ids)):
         setting, lowest, choice[i] = settings[ids[i]], np.inf, -1
         if not may_split(setting, state.n_rows, state.depth):
             continue
+        new, row = setting.entropy != row, setting.entropy
         for c in range(state.n_candidates):
-            pool.score[c], slot = np.inf, pool.splits[c].slot
+            pool.score[c], split = np.inf, pool.splits[c]
+            if new:
+                pool.term[c] = np.nan
             if pool.rows[c] < setting.min_samples_leaf:
                 continue
-            total = entropy_of(2 * c, setting, custom, rules)
-            total += entropy_of(2 * c + 1, setting, custom, rules)
-            if setting.mu > 0 and slot >= 0:
-                row, buffer = setting.entropy, pool.buffer
-                total += setting.mu * level_entropy(slot, row, buffer, levels, custom, rules, state)
+            if np.isnan(pool.term[c]) and rules.of_split:
+                pool.term[c] = score_split(c, row, scan, pool, custom, rules) * state.total
+            elif np.isnan(pool.term[c]):
+                pool.term[c] = entropy_of(2 * c, setting, custom, rules)
+                pool.term[c] += entropy_of(2 * c + 1, setting, custom, rules)
+            spread, slot, buffer = 0.0, split.slot, pool.buffer
+            if setting.mu > 0 and slot >= 0 and rules.of_split:
+                spread = exact.level_entropy(levels, split.feature, slot, buffer, setting, state)
+            elif setting.mu > 0 and slot >= 0:
+                spread = level_entropy(slot, row, buffer, levels, custom, rules, state)
+            total = pool.term[c] + setting.mu * spread
             pool.score[c] = total / state.total + setting.lam * pool.variance[c]
             lowest = min(lowest, pool.score[c])
         record = np.inf  # a later candidate can win in the end only if it is lower

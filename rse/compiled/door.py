@@ -6,7 +6,6 @@ from threading import get_ident
 
 import numpy as np
 
-from rse.compiled.functions import compile_entropy
 from rse.compiled.records import Entry, Step, records
 from rse.compiled.room import Room
 from rse.compiled.rows import fill_column, route
@@ -17,10 +16,8 @@ from rse.nodes import Nodes
 
 
 def supports(measure: TwoTerm) -> bool:
-    """False for a user's penalty, and, with a warning, for an entropy that does not compile."""
-    if measure.second_term is not None:
-        return False
-    return measure.entropy is None or compile_entropy(measure.entropy) is not None
+    """False for a user's penalty, which only the plain grower can call."""
+    return measure.second_term is None
 
 
 def _steps(nodes: Nodes) -> np.ndarray:
@@ -70,8 +67,7 @@ class Grower:
     ) -> Nodes:
         """One tree, on the rows of positive `weight`."""
         setting = {name: getattr(measure, name) for name in ("r", "s", "lam", "mu")}
-        setting |= getattr(measure.entropy, "keywords", {}) | dict(limits)
-        settings = {name: np.array([value]) for name, value in setting.items()}
+        settings = {name: np.array([value]) for name, value in {**setting, **limits}.items()}
         fold = Fold((weight > 0).astype(np.int64), weight, np.arange(0))
         space = self.on([fold], measure, options)
         space.room = self._rooms.pop(get_ident(), None)

@@ -79,7 +79,7 @@ vector = numba.njit(**_LOOSE, forceinline=False)
 loose = numba.njit(**_LOOSE, forceinline=True)
 
 _PATIENCE = 180  # seconds; a few times the longest compile
-_PYTHON_ONLY = ("door", "functions", "room", "workspace")
+_PYTHON_ONLY = ("door", "functions", "room", "twins", "workspace")
 _FILES = sorted(
     path for path in Path(__file__).parent.glob("*.py") if path.stem not in _PYTHON_ONLY
 )

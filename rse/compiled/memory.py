@@ -97,7 +97,7 @@ class Pool(NamedTuple):
     shortlist: np.ndarray
     keep: np.ndarray  # some setting may yet choose it
     votes: np.ndarray  # how many did
-    buffer: np.ndarray  # one vector of counts
+    buffer: np.ndarray  # one vector of counts, or both children's
 
     @classmethod
     def of(cls, size: int, n_classes: int, n_slots: int, n_kept: int) -> "Pool":
@@ -110,7 +110,7 @@ class Pool(NamedTuple):
             **_zeros("whole", n_classes, 2 * size, dtype=np.uint32),
             **_zeros("share log_share renyi term step", 2 * size),
             **_zeros("shortlist keep votes", size, dtype=int),
-            buffer=np.zeros(n_classes + n_slots),
+            buffer=np.zeros(2 * n_classes + n_slots),
         )
 
 

@@ -127,7 +127,8 @@ class Rules:
     minmax: bool  # the variance is of scaled values
     max_features: int
     shuffle: bool  # each node draws its columns in a random order
-    function: int  # the address of a user's compiled entropy, or 0
+    function: int  # the address of a user's compiled criterion, or 0
+    of_split: bool  # it scores both children at once
     row_step: int  # how far apart the rows, and the columns, lie in `Data.X`
     column_step: int
 

@@ -89,7 +89,7 @@ def own_penalty(
                         buffer[n], level = 0.0, one.value
                         n += 1
                     buffer[n - 1] += weight_of(one, data.weight, rules.weighted)
-            if rules.function:
+            if rules.function and not rules.of_split:
                 total += weighted_entropy(buffer[:n], setting.entropy, custom, rules)
             else:
                 total += exact.weighted_entropy(buffer[:n], setting.r, setting.b, np.bool_(True))

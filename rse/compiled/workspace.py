@@ -1,15 +1,14 @@
 """Walk one table of settings after another over some folds: pack them, and run the kernel."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import CancelledError
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import NamedTuple, cast
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from rse.compiled import screen
-from rse.compiled.functions import compile_entropy
+from rse.compiled.functions import Caller, trusted_caller
 from rse.compiled.memory import Custom, Folds, Output
 from rse.compiled.records import (
     CONFUSION,
@@ -34,6 +33,17 @@ from rse.splits import least_share
 MAX_POWERS = 2**22
 NO_LIMIT = 2**31 - 1
 Table = Mapping[str, np.ndarray]
+#: In a table of settings, this begins the name of each parameter of a user's function.
+OWN = "own "
+
+
+def _own_values(measure: TwoTerm, table: Table) -> dict[str, np.ndarray]:
+    """The criterion's parameters in each setting: the table's, or else its own fixed values."""
+    n = len(table.get("r", [0]))
+    return {
+        name: table.get(OWN + name, np.full(n, value if np.isscalar(value) else None))
+        for name, value in getattr(measure.entropy, "keywords", {}).items()
+    }
 
 
 class Options(NamedTuple):
@@ -45,6 +55,17 @@ class Options(NamedTuple):
     seed: int | None = None
     #: The bytes in which to keep counted nodes for later walks.
     memory: int = 0
+    #: A user's criterion, compiled.
+    caller: Caller | None = None
+
+    def checked(
+        self, measure: TwoTerm, sample: Sample, table: Table | None = None
+    ) -> "Options | None":
+        """These options, with any criterion of the user's compiled. None if it cannot be."""
+        if measure.entropy is None:
+            return self
+        caller = trusted_caller(measure, sample, _own_values(measure, table or {}))
+        return self._replace(caller=caller) if caller else None
 
 
 @dataclass
@@ -142,8 +163,9 @@ class Workspace:
         self.weighted, self.scale = not self.uniform, 1.0
         self.powers: np.ndarray = np.empty((1, 0))
         self.params: np.ndarray = np.empty((0, 0))
-        if entropy := self.measure.entropy:
-            own = [table[name] for name in getattr(entropy, "keywords", ())]
+        if self.measure.entropy:
+            settings["r"] = 1.0  # μ's term is Shannon's, beside a score of whole splits
+            own = _own_values(self.measure, table).values()
             rows = np.column_stack([*own, np.zeros(len(settings))])  # there may be no parameter
             self.params, which = np.unique(rows, axis=0, return_inverse=True)
             settings["entropy"] = which.ravel()  # NumPy 2.0.0 gives a column
@@ -180,8 +202,7 @@ class Workspace:
 
     def _rules(self, output: int, room: Room) -> Rules:
         options = self.options
-        function = self.measure.entropy and compile_entropy(self.measure.entropy)
-        self.function = function  # which must outlive its address
+        self.code = options.caller and options.caller.code  # which must outlive its address
         small = max(self.n_rows, len(self.source)) < 2**16  # for `Archive.counts`
         return records(
             1,
@@ -194,7 +215,8 @@ class Workspace:
             minmax=self.measure.penalty_scale is not None,
             max_features=options.max_features,
             shuffle=options.seed is not None,
-            function=function.address if function else 0,
+            function=self.code.address if self.code else 0,
+            of_split=self.measure.of_split,
             row_step=room.row_step,
             column_step=room.column_step,
         )[0]
@@ -218,15 +240,12 @@ class Workspace:
         )
 
     def _explain(self, failure: np.ndarray) -> None:
-        """Call the user's entropy in Python where it failed, for the error that it gives there."""
-        counts, i = (
-            failure[2 : 2 + int(failure[0])],
-            np.argmax(self.settings["entropy"] == failure[1]),
-        )
-        own = {n: self.table[n][i].item() for n in getattr(self.measure.entropy, "keywords", ())}
-        entropy = partial(cast(Callable, self.measure.entropy), **own)
-        replace(self.measure, entropy=entropy).impurity(counts[None])
+        """Call the user's criterion in Python where it failed, for the error that it gives."""
+        counts = failure[2 : 2 + int(failure[0])]
+        i = np.argmax(self.settings["entropy"] == failure[1])
+        own = {n: column[i].item() for n, column in _own_values(self.measure, self.table).items()}
+        self.measure.call(counts, **own)
         raise ValueError(
-            f"the criterion {name_of(entropy)} must return one finite number, but once compiled "
-            f"it failed on counts = {counts.tolist()}"
+            f"the criterion {name_of(self.measure.entropy)} must return one finite number, but "
+            f"once compiled it failed on counts = {counts.tolist()}"
         )

@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
-from rse.compiled import NO_LIMIT, Grower, find_leaves, supports
+from rse.compiled import NO_LIMIT, Grower, find_leaves
 from rse.criterion import check_scale
 from rse.encoding import Features, Sample, as_weights
 from rse.estimator.base import TableClassifier, class_weighted
@@ -151,7 +151,7 @@ class RSEForestClassifier(TableClassifier):
                 for tree in trees:
                     setattr(tree, name, rng.uniform(*bounds))
         for tree in trees[: 1 if self.r_range is None and self.s_range is None else None]:
-            supports(tree.measure())  # refuses or compiles, before any thread starts
+            tree.measure()  # refuses, before any thread starts
         return trees
 
     def _score_out_of_bag(self, everything: Sample, used: np.ndarray) -> None:

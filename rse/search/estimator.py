@@ -13,6 +13,7 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
+from rse.compiled import OWN
 from rse.encoding import Features, Sample, Table, as_table, as_weights
 from rse.estimator.base import TableClassifier
 from rse.search import optimisers
@@ -163,7 +164,8 @@ class RSESearchCV(TableClassifier):
         tried = {name: np.concatenate([g[name] for g in generations]) for name in generations[0]}
         settings, sizes = trials.bounded(tried), [len(next(iter(g.values()))) for g in generations]
         hidden = [*SIZES] * (not method.tunes_size) + ["r", "s"] * (method.criterion != "rs")
-        shown = {n: v for n, v in settings.items() if n not in hidden or n in sweeper.own}
+        hidden += [name for name in sweeper.own if name in ("lam", "mu")]
+        shown = {n.removeprefix(OWN): v for n, v in settings.items() if n not in hidden}
         self._tabulate(shown, trials.scores(settings), sizes, trials.seconds)
         mean = self.cv_results_["mean_test_score"]
         self.best_index_ = int(mean.argmax()) if chosen is None else chosen

@@ -27,7 +27,8 @@ class Method:
         As in `RSETreeClassifier`.
     grid : {parameter: values}
         Every combination is tried. A parameter is one of r, s, lam, mu, max_depth,
-        min_samples_split and min_samples_leaf, or one of the functions' own.
+        min_samples_split and min_samples_leaf, or one of the functions' own. Where a name is
+        both, it is the function's.
     bounds : {parameter: (low, high)}
         These are left to an optimiser. Each point that it tries is crossed with `grid`.
     """

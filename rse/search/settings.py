@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from rse.compiled import NO_LIMIT
+from rse.compiled import NO_LIMIT, OWN
 from rse.criterion import check_setting
 
 Settings: TypeAlias = dict[str, np.ndarray]
@@ -17,6 +17,8 @@ SIZES = {"max_depth": 1, "min_samples_split": 2, "min_samples_leaf": 1}
 #: The parameters of the paper's criterion, at Gini.
 GINI = {"r": 2.0, "s": 1.0, "lam": 0.0, "mu": 0.0}
 PARAMETERS = (*GINI, *SIZES)
+#: The column that holds the length of a table in which nothing varies.
+_NO_NAME = ""
 
 
 def grid(**axes: Iterable) -> pd.DataFrame:
@@ -37,7 +39,7 @@ def columns_of(params: Params) -> Settings:
         n: (c.astype(object).fillna(np.nan) if c.hasnans else c).to_numpy()
         for n, c in params.items()
     }
-    return columns or {"lam": np.zeros(len(params))}
+    return columns or {_NO_NAME: np.zeros(len(params))}
 
 
 def complete(
@@ -49,10 +51,11 @@ def complete(
 ) -> Settings:
     """Check a table of settings, and fill in any of `PARAMETERS` that it lacks.
 
-    `own` names the parameters of a user's functions, which it may also have.
+    `own` names the parameters of a user's functions. A column of such a name is theirs and not the
+    tree's, so it is renamed to begin with `OWN`.
     """
     columns, allowed = columns_of(params), list(dict.fromkeys([*PARAMETERS, *own]))
-    if unknown := [name for name in columns if name not in allowed]:
+    if unknown := [name for name in columns if name not in [*allowed, _NO_NAME]]:
         raise ValueError(f"params has the columns {unknown}; it may have {allowed}")
     if not (n := len(next(iter(columns.values())))):
         raise ValueError("params has no rows")
@@ -64,12 +67,12 @@ def complete(
     table = {name: np.full(n, value, dtype=float) for name, value in defaults.items()}
     for name, column in columns.items():
         try:
-            whole = name not in PARAMETERS and column.dtype.kind in "bi"
-            table[name] = column if whole else column.astype(float)
+            whole = name in own and column.dtype.kind in "bi"
+            table[OWN + name if name in own else name] = column if whole else column.astype(float)
         except (TypeError, ValueError) as error:
             raise ValueError(f"{name} must hold numbers: {error}") from error
-    # A function's own r need not be the paper's.
-    check_setting(**{name: usual if name in own else table[name] for name, usual in GINI.items()})
+    table.pop(_NO_NAME, None)
+    check_setting(**{name: table[name] for name in GINI})
     table["max_depth"] = np.fmin(table["max_depth"], NO_LIMIT)
     for name, least in SIZES.items():
         size = np.minimum(table[name], NO_LIMIT)

@@ -19,7 +19,7 @@ from sklearn.model_selection import (
 )
 
 from rse import compiled
-from rse.criterion import TwoTerm, check_scale, own_parameters
+from rse.criterion import TwoTerm, check_scale, check_setting, own_parameters
 from rse.encoding import (
     Features,
     Sample,
@@ -32,7 +32,7 @@ from rse.encoding import (
 from rse.estimator.base import class_weighted
 from rse.nodes import shares
 from rse.search import scoring as scores
-from rse.search.settings import GINI, Params, Settings, columns_of, complete, setting_at, take
+from rse.search.settings import SIZES, Params, Settings, columns_of, complete, setting_at, take
 from rse.tree import RSETreeClassifier
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
@@ -109,7 +109,8 @@ def sweep(
     params : DataFrame
         A row per setting, with any of the columns r, s, lam, mu, max_depth,
         min_samples_split and min_samples_leaf, and the parameters of `criterion` and `penalty`.
-        An empty max_depth means no limit.
+        An empty max_depth means no limit. If `criterion` has a parameter named lam or mu, that
+        column is the function's, and the paper's second term stays off.
     cv : int, splitter or list of (train, test)
         A number gives stratified folds, shuffled by `random_state`, that keep `groups` whole.
     scoring : str or scikit-learn scorer
@@ -185,10 +186,11 @@ class Sweeper:
             raise ValueError("a fold has no training rows, or no test rows, of positive weight")
         #: The parameters of the user's functions.
         self.own = own_parameters(self.criterion, 1) | own_parameters(self.penalty, 3)
+        if clash := [name for name in self.own if name in SIZES]:
+            raise ValueError(f"{clash[0]} is a limit of the tree; rename the function's parameter")
         #: Whether more calls are likely, so that their nodes are worth keeping.
         self.repeated = False
         self._grower = compiled.Grower(sample)
-        self._measure: TwoTerm | None = None
         self._kept: list[compiled.Workspace] = []
         self._folds = [self._fold(*fold) for fold in self.folds]
         weightless = not all(sample.weight[test].all() for _, test in self.folds)
@@ -200,19 +202,15 @@ class Sweeper:
         idle = [name for name in ("r", "s") if name in given and name not in self.own]
         if idle and self.criterion != "rs":
             raise ValueError(f"params has {idle}, which this criterion does not take")
-        for name, default in self.own.items():
-            if name in GINI and name not in given and isinstance(default, int | float):
-                table[name][:] = default
+        if self.criterion == "rs":  # r and s are then the entropy's, though a penalty may read them
+            table |= {name: given[name].astype(float) for name in ("r", "s") if name in given}
+            check_setting(table["r"], table["s"], 0, 0)
         return table
 
     def tree(self, settings: Settings, i: int) -> RSETreeClassifier:
         """The unfitted tree of one setting."""
-        setting = setting_at(settings, i, settings)
-        own = {name: value for name, value in setting.items() if name in self.own}
-        # With a user's entropy, lam and mu still weigh the paper's second term.
-        usual = {n: v for n, v in setting.items() if n not in own or n in ("lam", "mu")}
-        if self.criterion == "rs":
-            usual |= {name: setting[name] for name in ("r", "s")}
+        usual = setting_at(settings, i, settings)
+        own = {n: usual.pop(compiled.OWN + n) for n in self.own if compiled.OWN + n in usual}
         return RSETreeClassifier(
             criterion=self.criterion,
             penalty=self.penalty,
@@ -224,10 +222,13 @@ class Sweeper:
     def __call__(self, table: Settings) -> np.ndarray:
         """Settings × folds."""
         again, self.repeated = self.repeated, True
-        measure = self._measure = self._measure or self.tree(table, 0).measure()
-        shared = self.criterion != "gain_ratio" and self.max_leaf_nodes is None
-        if self._score and shared and compiled.supports(measure):
-            return self._together(table, measure, again)
+        measure = self.tree(table, 0).measure()
+        if self.criterion == "gain_ratio":  # refuses a second term in any setting
+            self.tree(table, np.argmax(table["lam"] + table["mu"]).item()).measure()
+        usual = compiled.Options(self.min_weight_fraction_leaf)
+        shared = self._score and self.max_leaf_nodes is None and compiled.supports(measure)
+        if shared and (options := usual.checked(measure, self.sample, table)):
+            return self._together(table, measure, options, again)
         return self._one_by_one(table)
 
     def _fold(self, train: np.ndarray, test: np.ndarray) -> compiled.Fold:
@@ -236,11 +237,13 @@ class Sweeper:
         weight = weight / np.maximum(copies, 1)
         return compiled.Fold(copies * (weight > 0), weight, test)
 
-    def _together(self, table: Settings, measure: TwoTerm, again: bool) -> np.ndarray:
+    def _together(
+        self, table: Settings, measure: TwoTerm, options: compiled.Options, again: bool
+    ) -> np.ndarray:
         # Neighbours share the most work: the same r, then the same s, and so on.
         keys = [table[name] for name in ("min_samples_leaf", "mu", "lam")]
         keys += [(1 - table["r"]) * table["s"], table["r"]]
-        order = np.lexsort(keys + [table[name] for name in self.own if name in table])
+        order = np.lexsort(keys + [table[name] for name in table if name.startswith(compiled.OWN)])
         # Folds in one task share their working memory, and the values of a user's entropy.
         size = min(10, max(1, len(self.folds) // effective_n_jobs(self.n_jobs)))
         size = 1 if len(order) >= 1000 and measure.entropy is None else size
@@ -249,12 +252,12 @@ class Sweeper:
         chunks = [take(table, rows) for rows in np.array_split(order, n_chunks)]
         # Two threads must not share a workspace.
         keep = again and n_chunks == 1 and self.sample.X.size * len(batches) <= MAX_CELLS
-        options = compiled.Options(
-            self.min_weight_fraction_leaf, memory=keep * MEMORY // len(batches)
-        )
+        options = options._replace(memory=keep * MEMORY // len(batches))
         spaces = (self._grower.on(batch, measure, options) for _ in chunks for batch in batches)
         if keep and len(self._kept) != len(batches):
             self._kept = list(spaces)
+        for space in self._kept if keep else ():  # the user's function was checked afresh
+            space.measure, space.options = measure, options
         tables = (chunk for chunk in chunks for _ in batches)
         try:
             work = zip(self._kept if keep else spaces, tables, strict=True)

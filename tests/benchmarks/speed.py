@@ -1,6 +1,6 @@
 """Speed as ratios to scikit-learn, measured in the same run.
 
-python tests/benchmarks/speed.py [grid random own scores fit forest cores]
+python tests/benchmarks/speed.py [grid random own split scores fit forest cores]
 """
 
 import sys
@@ -17,6 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 import rse
+from rse.compiled import OWN, Options
 from rse.search.sweeps import make_folds
 
 LIMITS = {"max_depth": 15, "min_samples_leaf": 3}
@@ -85,7 +86,44 @@ def own():
     print(f"compiling Kaniadakis's entropy: {seconds(tree.fit, X, y, repeats=1):.1f} s")
     params = pd.DataFrame({"kappa": STEPS / 10.1})
     sweep_rate("sweep, 100 values of its kappa", params, repeats=2, criterion=kaniadakis)
+    table, shares = {OWN + "kappa": params.kappa.to_numpy(), "r": STEPS}, []
+    for name in rse.dataset_names("paper"):
+        X, y = rse.load_dataset(name)
+        check = seconds(Options().checked, tree.measure(), rse.Sample.of(X, y), table)
+        shares.append(
+            check / seconds(rse.sweep, X, y, params, cv=10, criterion=kaniadakis, **LIMITS)
+        )
+    print(f"checking it against Python: {min(shares):.1%} to {max(shares):.1%} of such a sweep")
     sweep_rate("sweep, a penalty", pd.DataFrame({"gamma": [0.01]}), repeats=1, penalty=spread)
+
+
+def hellinger(left, right):
+    return -np.sqrt(np.sum((np.sqrt(left / left.sum()) - np.sqrt(right / right.sum())) ** 2))
+
+
+def twoing(left, right):
+    n_left, n_right = left.sum(), right.sum()
+    apart = np.abs(left / n_left - right / n_right).sum()
+    return -n_left * n_right / (n_left + n_right) ** 2 * apart**2 / 4
+
+
+def chi_square(left, right):
+    total = left + right
+    share = left.sum() / total.sum()
+    return -np.sum((left - share * total) ** 2 / np.maximum(total, 1)) / (share * (1 - share))
+
+
+def split():
+    """One fit by a score of whole splits."""
+    X, y = make_classification(20_000, 10, n_informative=6, random_state=0)
+    peers = {c: DecisionTreeClassifier(criterion=c, max_depth=10) for c in ("gini", "entropy")}
+    times = {c: seconds(peer.fit, X, y) for c, peer in peers.items()}
+    for criterion in (hellinger, twoing, chi_square, "gain_ratio"):
+        ours = seconds(
+            rse.RSETreeClassifier(criterion=criterion, max_depth=10).fit, X, y, repeats=4
+        )
+        ratios = ", ".join(f"{peer / ours:.2f}x its {name}" for name, peer in times.items())
+        print(f"fit, {getattr(criterion, '__name__', criterion)}: {ratios}")
 
 
 def scores():
@@ -145,5 +183,14 @@ if __name__ == "__main__":
     warnings.filterwarnings("ignore", "The least populated class")
     rse.RSETreeClassifier().fit([[0], [1]], [0, 1]).predict([[0]])
     with threadpool_limits(1):
-        for part in sys.argv[1:] or ["grid", "random", "own", "scores", "fit", "forest", "cores"]:
+        for part in sys.argv[1:] or [
+            "grid",
+            "random",
+            "own",
+            "split",
+            "scores",
+            "fit",
+            "forest",
+            "cores",
+        ]:
             globals()[part]()

@@ -1,0 +1,37 @@
+"""Our own criteria in a form that numba can compile, for users who pass one as `criterion`."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from rse import criterion, entropy
+from rse.compiled.exact import weighted_entropy
+from rse.compiled.jit import kernel
+
+
+@kernel
+def _rs(counts: np.ndarray, r: float, s: float) -> float:
+    return weighted_entropy(counts, r, (1 - r) * s, True) / counts.sum() if r > 0 else np.nan
+
+
+def _negative_gain_ratio(left: np.ndarray, right: np.ndarray) -> float:
+    """The grower's arrays are copies, so they are reused here: allocating would take longer."""
+    n_left, n_right = left.sum(), right.sum()
+    after = weighted_entropy(left, 1.0, 0.0, True) + weighted_entropy(right, 1.0, 0.0, True)
+    for k in range(len(left)):
+        left[k] += right[k]
+    gain = weighted_entropy(left, 1.0, 0.0, True) - after
+    if gain <= criterion.NO_GAIN * (n_left + n_right):
+        return 0.0
+    return -gain / (n_left * np.log1p(n_right / n_left) + n_right * np.log1p(n_left / n_right))
+
+
+TWINS: dict[Callable, Callable] = {
+    entropy.rs_entropy: lambda counts, r, s: _rs(counts, r, s),
+    entropy.shannon: lambda counts: _rs(counts, 1.0, 1.0),
+    entropy.renyi: lambda counts, r: _rs(counts, r, 0.0),
+    entropy.tsallis: lambda counts, r: _rs(counts, r, 1.0),
+    entropy.gini: lambda counts: _rs(counts, 2.0, 1.0),
+    entropy.type_r: lambda counts, r: _rs(counts, 1 / r, r),
+    criterion.negative_gain_ratio: _negative_gain_ratio,
+}

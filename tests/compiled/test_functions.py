@@ -1,0 +1,174 @@
+"""A user's function gives what Python gives, and its parameters are its own."""
+
+import importlib
+import sys
+from functools import partial
+
+import numpy as np
+import pytest
+
+import rse
+from rse import RSETreeClassifier as Tree
+from rse.compiled import functions
+from rse.compiled.functions import SlowCriterionWarning
+
+pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.slow]
+
+
+def plain(tree, X, y):
+    measure = tree.measure()
+    return rse.grow(rse.Sample.of(X, y), measure, measure=measure, max_depth=tree.max_depth)
+
+
+def havrda(counts, q=2):
+    p = counts / counts.sum()
+    return ((p**q).sum() - 1) / (2 ** (1 - q) - 1)
+
+
+def power(counts, lam=0.9):
+    p = counts / counts.sum()
+    return (p**lam).sum() - 1
+
+
+def renamed(counts, a=0.9):
+    p = counts / counts.sum()
+    return (p**a).sum() - 1
+
+
+@pytest.mark.parametrize("params", [None, {"q": 2}])
+def test_an_integer_parameter_is_pythons(table, same_tree, params):
+    X, y = table(0, 80)
+    expected = Tree(criterion=havrda, criterion_params={"q": 2.0}).fit(X, y).tree_
+    tree = Tree(criterion=havrda, criterion_params=params)
+    assert tree.measure().impurity(np.ones((1, 2))) == 1.0
+    same_tree(tree.fit(X, y).tree_, expected)
+    whole, real = (rse.sweep(X, y, {"q": q}, criterion=havrda, cv=3) for q in ([2, 3], [2.0, 3.0]))
+    np.testing.assert_array_equal(whole, real)
+
+
+def test_an_integer_can_still_be_an_index(table, same_tree):
+    def against(counts, k):
+        return counts[k] / counts.sum() * (1 - counts[k] / counts.sum())
+
+    tree = Tree(criterion=against, criterion_params={"k": 1}, max_depth=3)
+    same_tree(tree.fit(*table(0)).tree_, plain(tree, *table(0)))
+
+
+def test_what_numba_computes_otherwise_runs_plain_and_says_why(table, same_tree):
+    def inside(counts, q):
+        p = counts / counts.sum()
+        return (1 - (p**2).sum()) + 2 ** (1 - int(q)) * p[0] * p[1]
+
+    X, y = table(0, 50)
+    rse.sweep(X, y, {"q": [0.0, 1.0]}, criterion=inside, cv=2)  # where the two agree
+    with pytest.warns(SlowCriterionWarning, match=r"inside .* where Python gives .*'q': 2") as seen:
+        rse.sweep(X, y, {"q": [0.0, 1.0, 2.0]}, criterion=inside, cv=2, max_depth=2)
+        tree = Tree(criterion=inside, criterion_params={"q": 2.0}, max_depth=3).fit(X, y)
+    assert len(seen) == 1
+    same_tree(tree.tree_, plain(tree, X, y))
+
+
+@pytest.fixture
+def package(tmp_path, monkeypatch):
+    (tmp_path / "lab").mkdir()
+    (tmp_path / "lab/__init__.py").touch()
+    (tmp_path / "lab/values.py").write_text("Q = 0.3\nclass Setup:\n    q = 0.3\n")
+    (tmp_path / "study.py").write_text(
+        "import lab.values\n"
+        "def by_module(counts):\n"
+        "    q = lab.values.Q\n"
+        "    return (1 - ((counts / counts.sum()) ** q).sum()) / (q - 1)\n"
+        "def by_class(counts):\n"
+        "    q = lab.values.Setup.q\n"
+        "    return (1 - ((counts / counts.sum()) ** q).sum()) / (q - 1)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    yield importlib.import_module("study")
+    for name in ("study", "lab", "lab.values"):
+        del sys.modules[name]
+
+
+@pytest.mark.parametrize("foreseen", [True, False])
+def test_a_changed_value_is_compiled_in(package, table, same_tree, monkeypatch, foreseen):
+    if not foreseen:  # then only the comparison with Python can notice
+        monkeypatch.setattr(functions, "_constants", lambda function: ())
+    for q in (0.3, 8.0):
+        package.lab.values.Q = q
+        trees = Tree(criterion=package.by_module), Tree(r=q)
+        same_tree(*(tree.fit(*table(1, 90)).tree_ for tree in trees))
+
+
+@pytest.mark.parametrize("name", ["by_module", "by_class"])
+def test_workers_and_the_cache_hold_no_stale_value(package, name):
+    design = {"repeats": 2, "inner_folds": 2, "max_depth": 3, "n_jobs": 2}
+    for q, dataset in [(0.3, "iris"), (8.0, "iris"), (0.3, "ecoli"), (8.0, "ecoli")]:
+        package.lab.values.Q = package.lab.values.Setup.q = q
+        methods = [
+            rse.Method("a", criterion=getattr(package, name)),
+            rse.Method("b", grid={"r": q}),
+        ]
+        found = rse.compare(dataset, methods, **design)[["accuracy", "tuning", "leaves"]]
+        np.testing.assert_array_equal(found[:2], found[2:])
+
+
+def test_a_parameter_named_lam_is_the_functions(table, same_tree):
+    X, y = table(0, 90)
+    for value in (None, 0.5):
+        trees = (
+            Tree(criterion=f, criterion_params=value and {name: value}, lam=0.2)
+            for f, name in [(power, "lam"), (renamed, "a")]
+        )
+        same_tree(*(tree.fit(X, y).tree_ for tree in trees))
+    for axis in ({}, {"grid": [0.2, 0.9]}, {"bounds": (0.1, 0.9)}):
+        one, other = (
+            rse.RSESearchCV(
+                rse.Method("m", criterion=f, **{how: {name: v} for how, v in axis.items()}),
+                cv=3,
+                n_evaluations=70,
+                random_state=0,
+            ).fit(X, y)
+            for f, name in [(power, "lam"), (renamed, "a")]
+        )
+        same_tree(one.best_estimator_.tree_, other.best_estimator_.tree_)
+        assert one.best_params_.get("lam") == other.best_params_.get("a")
+        np.testing.assert_array_equal(*(s.cv_results_["mean_test_score"] for s in (one, other)))
+
+
+def test_other_names_of_the_trees(table, same_tree):
+    def deep(counts, max_depth=0.5):
+        return ((counts / counts.sum()) ** max_depth).sum() - 1
+
+    def idle(x, y, weight, r=0.2, lam=1.0):
+        return 0.0
+
+    X, y = table(0)
+    trees = Tree(criterion=deep, criterion_params={"max_depth": 0.9}), Tree(criterion=renamed)
+    same_tree(*(tree.fit(X, y).tree_ for tree in trees))
+    with pytest.raises(ValueError, match="max_depth is a limit of the tree; rename"):
+        rse.sweep(X, y, {"max_depth": [2]}, criterion=deep, cv=2)
+    search = rse.RSESearchCV(rse.Method("m", penalty=idle), cv=2, max_depth=2).fit(X, y)
+    same_tree(search.best_estimator_.tree_, Tree(max_depth=2).fit(X, y).tree_)
+    with pytest.raises(ValueError, match="with no other value"):
+        Tree(penalty=idle, lam=0.3).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("entropy", "params", "r", "s"),
+    [
+        (rse.gini, {}, 2, 1),
+        (rse.shannon, {}, 1, 1),
+        (rse.renyi, {"r": 3}, 3, 0),
+        (rse.tsallis, {"r": 0.5}, 0.5, 1),
+        (partial(rse.tsallis, r=0.5), {}, 0.5, 1),
+        (rse.type_r, {"r": 2}, 0.5, 2),
+        (rse.rs_entropy, {"r": 2.2, "s": 2.4}, 2.2, 2.4),
+    ],
+)
+def test_our_own_entropies_run_compiled(table, same_tree, entropy, params, r, s):
+    X, y = table(0, 60)
+    trees = Tree(criterion=entropy, criterion_params=params, mu=0.1), Tree(r=r, s=s, mu=0.1)
+    same_tree(*(tree.fit(X, y).tree_ for tree in trees))
+    np.testing.assert_array_equal(
+        rse.sweep(X, y, [params | {"mu": 0.1}], criterion=entropy, cv=3),
+        rse.sweep(X, y, [{"r": r, "s": s, "mu": 0.1}], cv=3),
+    )
