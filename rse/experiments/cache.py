@@ -64,8 +64,8 @@ class _Part:
 class _Call:
     """A function and its arguments, on their way to a worker."""
 
-    def __init__(self, parts: list[_Part]) -> None:
-        self.parts, self.values = parts, [part.value for part in parts]
+    def __init__(self, parts: list[_Part], run: bytes = b"") -> None:
+        self.parts, self.values, self.run = parts, [part.value for part in parts], run
 
     def __reduce__(self) -> tuple:
         """A user's code travels whole, since a worker might import another version of it. It
@@ -76,15 +76,20 @@ class _Call:
             for module in {module for part in self.parts for module in part.modules}:
                 cloudpickle.register_pickle_by_value(module)
                 stack.callback(cloudpickle.unregister_pickle_by_value, module)
-            return _arrived, (cloudpickle.dumps(code), rest)
+            return _arrived, (cloudpickle.dumps(code), rest, self.run)
 
 
-#: A worker gets the same function each time, and so compiles it once.
-_load_code = lru_cache(8)(pickle.loads)
+@lru_cache(8)
+def _load_code(code: bytes, run: bytes) -> dict[int, object]:
+    """Within one run, a worker gets the same function each time, and so compiles it once.
+
+    An earlier run's load is never reused: loading a class again changes the earlier copy.
+    """
+    return pickle.loads(code)
 
 
-def _arrived(code: bytes, rest: dict[int, object]) -> SimpleNamespace:
-    values = _load_code(code) | rest
+def _arrived(code: bytes, rest: dict[int, object], run: bytes) -> SimpleNamespace:
+    values = _load_code(code, run) | rest
     return SimpleNamespace(values=[values[i] for i in sorted(values)])
 
 
@@ -151,7 +156,8 @@ def _compute(entries: dict[str, _Entry], n_jobs: int | None) -> Iterator[_Entry]
                 return_as="generator_unordered",
                 batch_size=1,
             )
-            tasks = (delayed(_call)(one.key, _Call(one.parts)) for one in chain(first, claimed))
+            run = os.urandom(16)
+            tasks = (delayed(_call)(e.key, _Call(e.parts, run)) for e in chain(first, claimed))
             for key, result in parallel(tasks):
                 entries[key].store(result)
                 yield from [entries.pop(key) for key in list(entries) if entries[key].done]
