@@ -1,7 +1,7 @@
 """Score any methods on any datasets, on shared folds, by one of three protocols."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import product
@@ -13,20 +13,17 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.dummy import DummyClassifier
-from sklearn.model_selection import (
-    GridSearchCV,
-    StratifiedKFold,
-    StratifiedShuffleSplit,
-    cross_val_score,
-)
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, StratifiedShuffleSplit
 from sklearn.tree import DecisionTreeClassifier
 
-from rse.encoding import UnseenLevelWarning
+from rse.encoding import Table, UnseenLevelWarning, take_rows
 from rse.estimator.base import TableClassifier
 from rse.experiments.cache import run_all
+from rse.experiments.metrics import Metrics, _by_column, _measured, _warn_of_undefined
 from rse.files.datasets import Dataset, Source, load_dataset, load_datasets
 from rse.search.estimator import RSESearchCV
-from rse.search.methods import DEFAULT_LIMITS, METHODS, Method, as_method
+from rse.search.methods import BUILT_IN, DEFAULT_LIMITS, METHODS, Method, as_method
 from rse.search.scoring import balanced_accuracy_of
 from rse.search.sweeps import Folds, make_folds
 from rse.tree import RSETreeClassifier
@@ -98,15 +95,17 @@ def study_rows(dataset: Source, study: Study) -> tuple[pd.DataFrame, np.ndarray,
     return X, rng.permutation(labels) if study.shuffle_labels else labels, groups
 
 
-def peer_search(folds: Folds | int) -> GridSearchCV:
-    return GridSearchCV(DecisionTreeClassifier(random_state=0), PEER_GRID, cv=folds)
+def peer_search(folds: Folds | int, scoring: str | Callable = "accuracy") -> GridSearchCV:
+    return GridSearchCV(
+        DecisionTreeClassifier(random_state=0), PEER_GRID, cv=folds, scoring=scoring
+    )
 
 
 def _folds(n: int, y: np.ndarray, groups: np.ndarray | None, study: Study) -> Folds:
     return make_folds(n if study.shuffle_folds else StratifiedKFold(n), y, y, groups, study.seed)
 
 
-def _model(method: Entrant, folds: Folds, study: Study) -> BaseEstimator:
+def _model(method: Entrant, folds: Folds, study: Study, scoring: str | Callable) -> BaseEstimator:
     """The unfitted classifier that a method stands for. It tunes itself on `folds`."""
     limits = {name: getattr(study, name) for name in DEFAULT_LIMITS}
     match method:
@@ -115,7 +114,7 @@ def _model(method: Entrant, folds: Folds, study: Study) -> BaseEstimator:
         case "gain ratio":
             return RSETreeClassifier(criterion="gain_ratio", **limits)
         case "scikit-learn":
-            return peer_search(folds)
+            return peer_search(folds, scoring)
         case (_, classifier):
             unset = [name for name, value in classifier.get_params().items() if value is None]
             seeds = {name: study.seed for name in unset if name.endswith("random_state")}
@@ -123,6 +122,7 @@ def _model(method: Entrant, folds: Folds, study: Study) -> BaseEstimator:
     return RSESearchCV(
         method,
         cv=study.inner_folds if study.shuffle_folds else folds,  # "auto" repeats a number
+        scoring=scoring,
         n_evaluations=study.evaluations,
         optimiser=study.optimiser,
         penalty_scale=study.penalty_scale,
@@ -150,14 +150,55 @@ def _rows(
     return train if study.shuffle_folds else np.sort(train), test, study.seed + repeat
 
 
-@small_classes_allowed()
-def trial(data: Dataset, method: Entrant, protocol: str, repeat: int, study: Study) -> dict:
+def _cross_validated(
+    tree: BaseEstimator, X: Table, y: np.ndarray, folds: Folds, metrics: Mapping
+) -> dict:
+    """The mean of each metric over the folds, and the `std` of the accuracy."""
+    rows = []
+    for train, test in folds:
+        fitted = clone(tree).fit(take_rows(X, train), y[train])
+        rows.append(_measured(metrics, fitted, take_rows(X, test), y[test]))
+    scores = pd.DataFrame(rows)
+    undefined = {name: why for own in scores.pop("undefined") for name, why in own.items()}
+    if "accuracy" in undefined:
+        raise ValueError(undefined["accuracy"])
+    means = scores.mean(skipna=False).to_dict()
+    return means | {"std": scores.accuracy.std(), "undefined": undefined}
+
+
+def trial(
+    data: Dataset,
+    method: Entrant,
+    protocol: str,
+    repeat: int,
+    study: Study,
+    scoring: str | Callable = "accuracy",
+    metrics: Mapping | None = None,
+) -> dict:
     """Tune one method on one split of one dataset, and score it."""
+    try:
+        return _trial(data, method, protocol, repeat, study, scoring, dict(metrics or {}))
+    except Exception as error:
+        kind = next((k for k in (ValueError, TypeError) if isinstance(error, k)), RuntimeError)
+        name, dataset = next(iter(_named([method]))), getattr(data, "name", data)
+        raise kind(f"{name} failed on {dataset}: {type(error).__name__}: {error}") from error
+
+
+@small_classes_allowed()
+def _trial(
+    data: Dataset,
+    method: Entrant,
+    protocol: str,
+    repeat: int,
+    study: Study,
+    scoring: str | Callable,
+    metrics: dict,
+) -> dict:
     X, y, groups = study_rows(data, study)
     train, test, seed = _rows(y, groups, protocol, repeat, study)
     study, groups = replace(study, seed=seed), None if groups is None else groups[train]
     folds = _folds(study.inner_folds, y[train], groups, study)
-    model = _model(method, folds, study)
+    model = _model(method, folds, study, scoring)
     if not _takes_levels(model):
         X = pd.get_dummies(X).to_numpy(float)
     ours = isinstance(model, RSESearchCV)
@@ -165,18 +206,23 @@ def trial(data: Dataset, method: Entrant, protocol: str, repeat: int, study: Stu
     tree = getattr(model, "best_estimator_", model)
     row: dict[str, Any] = {"accuracy": np.nan, "tuning": getattr(model, "best_score_", np.nan)}
     if protocol != "tuning":
-        predicted = model.predict(X.take(test, axis=0))
+        predicted = model.predict(new := X.take(test, axis=0))
         row["accuracy"] = np.mean(predicted == y[test])
         row["balanced accuracy"] = balanced_accuracy_of(y[test], predicted)
+        row |= _measured(metrics, model, new, y[test]) if metrics else {}
     elif isinstance(method, tuple) or method in BASELINES:
-        scores = cross_val_score(tree, X, y, cv=folds, scoring="accuracy", error_score="raise")
-        row |= {"accuracy": scores.mean(), "tuning": scores.mean(), "std": scores.std(ddof=1)}
+        wanted = {"accuracy": "accuracy", "tuning": scoring} | metrics
+        row |= _cross_validated(tree, X, y, folds, wanted)
     else:
-        found = model.cv_results_
+        found, tuned = model.cv_results_, "accuracy" if scoring == "accuracy" else "tuning"
         scores = [found[f"split{i}_test_score"][model.best_index_] for i in range(model.n_splits_)]
-        tried = pd.DataFrame(found["params"]).assign(accuracy=found["mean_test_score"])
+        tried = pd.DataFrame(found["params"]).assign(**{tuned: found["mean_test_score"]})
         row |= {"accuracy": model.best_score_, "std": np.std(scores, ddof=1)}
         row |= {"tried": tried, "history": model.history_}
+        if metrics or scoring != "accuracy":
+            for more in range(1, model.n_splits_ // len(folds)):  # as "auto" repeats its folds
+                folds += _folds(study.inner_folds, y, groups, replace(study, seed=seed + more))
+            row |= _cross_validated(tree, X, y, folds, {"accuracy": "accuracy"} | metrics)
     if hasattr(tree, "get_n_leaves"):
         row |= {"leaves": int(tree.get_n_leaves()), "depth": int(tree.get_depth())}
     elif isinstance(tree, DummyClassifier):
@@ -184,7 +230,8 @@ def trial(data: Dataset, method: Entrant, protocol: str, repeat: int, study: Stu
     built_in = isinstance(tree, RSETreeClassifier) and not callable(tree.criterion)
     chosen = {name: getattr(tree, name) for name in SETTING if built_in}
     chosen |= model.best_params_ if ours else {}
-    return row | {f"param_{k}" if k in row else k: value for k, value in chosen.items()}
+    taken = {*row, "dataset", "method", "repeat"}
+    return row | {f"param_{k}" if k in taken else k: value for k, value in chosen.items()}
 
 
 def _named(methods: Entrant | Iterable[Entrant]) -> dict[str, Entrant]:
@@ -195,12 +242,17 @@ def _named(methods: Entrant | Iterable[Entrant]) -> dict[str, Entrant]:
             listed = [methods]
         case _:
             listed = methods
+    known = {name.lower(): name for name in [*(each.name for each in BUILT_IN), *BASELINES]}
     named: dict[str, Entrant] = {}
     for method in listed:
         match method:
+            case str() if method.lower() in known:
+                name = method = known[method.lower()]
             case str():
-                name = method.lower() if method.lower() in BASELINES else as_method(method).name
-                method = name
+                raise ValueError(
+                    f"unknown method {method!r}; choose from {', '.join(known.values())}, or give "
+                    "a Method or (name, classifier)"
+                )
             case Method(name=name):
                 pass
             case (str(name), BaseEstimator() as classifier) if is_classifier(classifier):
@@ -221,6 +273,8 @@ def compare(
     *,
     protocol: str = "held-out",
     repeats: int = 10,
+    scoring: str | Callable = "accuracy",
+    metrics: Metrics = (),
     seed: int = 0,
     max_depth: int | None = DEFAULT_LIMITS["max_depth"],
     min_samples_leaf: int = DEFAULT_LIMITS["min_samples_leaf"],
@@ -244,6 +298,11 @@ def compare(
     repeats : int
         How many 70/30 splits, shuffles of the ten folds (Table 5 has one), or outer folds
         (reshuffled after every five).
+    scoring : str or scikit-learn scorer
+        What the searches tune for. The `tuning` column holds it, and `accuracy` stays accuracy.
+    metrics : list of scikit-learn's names of scores, or {name: scorer}
+        A further column each, measured on the same trees and rows as the accuracy. Where one is
+        undefined, as AUC is when the test rows lack a class, it is NaN, with one warning.
     max_depth, min_samples_leaf
         For every `Method` that does not tune the tree's size.
     cache_data : bool
@@ -256,8 +315,9 @@ def compare(
     Returns
     -------
     A row per `dataset`, `method` and `repeat`: the `accuracy`, the `tuning` score that chose the
-    setting, `balanced accuracy` (or under "tuning" the folds' `std`), the tree's `leaves` and
-    `depth`, and the setting.
+    setting, `balanced accuracy` (or under "tuning" the folds' `std`), the `metrics`, the tree's
+    `leaves` and `depth`, and the setting. `attrs["test_share"]` is the share of the rows that a
+    split tests on, which `significance.conclusion` needs.
     """
     if protocol not in PROTOCOLS:
         raise ValueError(f"protocol must be one of {', '.join(PROTOCOLS)}, not {protocol!r}")
@@ -265,7 +325,8 @@ def compare(
         raise ValueError(f"repeats must be a whole number from 1, not {repeats!r}")
     design |= {"seed": seed, "max_depth": max_depth, "min_samples_leaf": min_samples_leaf}
     study = replace(PROTOCOLS[protocol], **design)
-    named, tables = _named(methods), load_datasets(datasets)
+    named, tables, metrics = _named(methods), load_datasets(datasets), _by_column(metrics)
+    get_scorer(scoring := scoring or "accuracy")
     if study.group_repeats and (protocol == "held-out" or not study.shuffle_folds):
         raise ValueError('group_repeats needs shuffled folds, and "nested" or "tuning"')
     if not (tables and named):
@@ -273,7 +334,12 @@ def compare(
     if cache_data:
         tables = {name: replace(data, private=False) for name, data in tables.items()}
     keys = list(product(tables, named, range(repeats)))
-    calls = [(tables[d], named[m], protocol, repeat, study) for d, m, repeat in keys]
+    calls = [(tables[d], named[m], protocol, i, study, scoring, metrics) for d, m, i in keys]
     index = pd.MultiIndex.from_tuples(keys, names=["dataset", "method", "repeat"])
     results = pd.DataFrame(run_all(trial, calls, n_jobs), index).reset_index()
+    if "undefined" in results:
+        _warn_of_undefined(results.set_index("dataset").undefined.dropna())
+        del results["undefined"]
+    shares = {"held-out": TEST_SHARE, "nested": 1 / study.outer_folds, "tuning": 0.0}
+    results.attrs["test_share"] = shares[protocol]
     return results if details else results.drop(columns=["tried", "history"], errors="ignore")

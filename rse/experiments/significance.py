@@ -11,6 +11,8 @@ from statsmodels.stats.multitest import multipletests
 ALPHA = 0.05
 #: The constant that Section 4.2.4 uses for five methods.
 PAPER_Q = 2.1
+#: With fewer blocks, Wilcoxon's p is above ALPHA even if one method wins them all.
+_LEAST_BLOCKS = 6
 
 
 def nemenyi_q(k: int, alpha: float = ALPHA) -> float:
@@ -50,6 +52,8 @@ class Ranking:
     critical_difference: float
     #: The p-value of Friedman's statistic in Iman and Davenport's less conservative form.
     iman_davenport: float = np.nan
+    #: The blocks are so few that no scores at all could separate a pair.
+    too_few: bool = False
 
     @property
     def test(self) -> str:
@@ -69,13 +73,15 @@ def rank_methods(scores: pd.DataFrame) -> Ranking:
     ranks, length = scores.rank(axis=1, ascending=False).mean(), critical_difference(k, n)
     if k == 2:
         p = _wilcoxon((scores.iloc[:, 0] - scores.iloc[:, 1]).round(11))
-        return Ranking(ranks, p, pd.DataFrame([[1, p], [p, 1]], *[list(scores)] * 2), length, p)
+        pairs = pd.DataFrame([[1, p], [p, 1]], *[list(scores)] * 2)
+        return Ranking(ranks, p, pairs, length, p, n < _LEAST_BLOCKS)
     all_tied = (scores.nunique(axis=1) == 1).all()
     chi2 = 0.0 if all_tied else stats.friedmanchisquare(*scores.to_numpy().T).statistic
     # F = (n - 1) χ² / (n (k - 1) - χ²). Its beta form stays finite when all blocks agree.
     by_f = stats.beta.sf(chi2 / (n * (k - 1)), (k - 1) / 2, (k - 1) * (n - 1) / 2)
     pairs = scikit_posthocs.posthoc_nemenyi_friedman(scores)
-    return Ranking(ranks, float(stats.chi2.sf(chi2, k - 1)), pairs, length, float(by_f))
+    p = float(stats.chi2.sf(chi2, k - 1))
+    return Ranking(ranks, p, pairs, length, float(by_f), too_few=length >= k - 1)
 
 
 def compare(scores: pd.DataFrame, pairs: list[tuple[str, str]]) -> pd.DataFrame:
@@ -100,3 +106,54 @@ def compare(scores: pd.DataFrame, pairs: list[tuple[str, str]]) -> pd.DataFrame:
         }
     table = pd.DataFrame.from_dict(rows, orient="index")
     return table.assign(p=multipletests(table.p, method="holm")[1])
+
+
+def conclusion(
+    results: pd.DataFrame,
+    first: str,
+    second: str,
+    metric: str = "accuracy",
+    test_share: float | None = None,
+) -> str:
+    """Whether one method beats another in the results of `rse.compare`, in a sentence.
+
+    Across datasets, the test is Wilcoxon's. For one dataset it is a t-test across the splits.
+    Those share rows, so the variance is widened by Nadeau and Bengio's (2003) correction, for
+    which each split tests on `test_share` of the rows. By default, `results` says how many.
+    """
+    methods = results.method.unique().tolist()
+    if unknown := [name for name in (first, second) if name not in methods]:
+        raise ValueError(f"the results have no method {unknown[0]!r}; they have {methods}")
+    scores = results.pivot(index=["dataset", "repeat"], columns="method", values=metric)
+    lead = (100 * (scores[first] - scores[second])).dropna()  # where the metric is undefined
+    means = lead.groupby("dataset").mean().round(9)
+    if means.empty:
+        raise ValueError(f"{metric} is undefined on every split")
+    if len(means) > 1:
+        error, lead = means.sem(), means
+        p, wins = _wilcoxon(lead), f"{(lead > 0).sum()} wins and {(lead < 0).sum()} losses"
+        how = f"{wins} on {len(lead)} datasets, Wilcoxon's"
+    else:
+        share = results.attrs.get("test_share") if test_share is None else test_share
+        if share is None:
+            raise ValueError("give test_share, the share of the rows that each split tests on")
+        if not share or len(lead) < 2:
+            return (
+                f"{first}'s lead over {second} is {lead.mean():+z.1f} points, on one dataset. That "
+                "cannot be tested without two or more splits whose test rows were held out."
+            )
+        error = np.sqrt(lead.var() * (1 / len(lead) + share / (1 - share)))
+        p = 2 * stats.t.sf(abs(means.item()) / max(error, 1e-12), len(lead) - 1)
+        how = f"{len(lead)} splits of this one dataset, Nadeau and Bengio's corrected t-test,"
+    low, high = stats.t.interval(1 - ALPHA, len(lead) - 1, lead.mean(), max(error, 1e-12))
+    size = f"{lead.mean():+z.1f} points (95% interval {low:+z.1f} to {high:+z.1f}"
+    if 1 < len(means) < _LEAST_BLOCKS:
+        return (
+            f"{first}'s lead over {second} is {size}), with {wins}. {len(means)} datasets are too "
+            f"few for Wilcoxon's test ever to be significant: use {_LEAST_BLOCKS} or more, or test "
+            "each one alone."
+        )
+    ahead = (lead.abs().rank() * np.sign(lead)).sum() > 0 if len(means) > 1 else lead.mean() > 0
+    verdict = "cannot be told from" if p >= ALPHA else "beats" if ahead else "loses to"
+    chance = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+    return f"{first} {verdict} {second}: its lead is {size}; {how} {chance})."

@@ -13,7 +13,7 @@ def critical_difference(ranking: Ranking, ax: Axes, printed: float | None = None
     ax.set_xlim(0.8, k + 0.2)
     scikit_posthocs.critical_difference_diagram(
         ranking.ranks,
-        ranking.nemenyi,
+        ranking.nemenyi * (not ranking.too_few),  # then no bar is drawn
         ax=ax,
         color_palette={name: COLOURS[name] for name in ranking.ranks.index},
         crossbar_props={"color": "black", "linewidth": 2.5},
@@ -22,6 +22,9 @@ def critical_difference(ranking: Ranking, ax: Axes, printed: float | None = None
     )
     bottom = ax.get_ylim()[0]
     lengths = {"critical difference": ranking.critical_difference, "the paper's": printed}
+    if ranking.too_few:
+        lengths, note = {}, "Too few datasets or splits for the test ever to be significant"
+        ax.text((k + 1) / 2, bottom - 0.5, note, ha="center", va="top", color=GREY)
     for row, (name, length) in enumerate(lengths.items(), start=1):
         if length and k > 2:  # two methods get Wilcoxon's test, which has no such length
             y = bottom - 0.9 * row

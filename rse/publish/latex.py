@@ -3,6 +3,7 @@
 import re
 import textwrap
 import unicodedata
+from collections.abc import Mapping
 
 import pandas as pd
 
@@ -101,11 +102,15 @@ def to_latex(
     caption: str = "",
     label: str = "",
     best: tables.Best = None,
+    math: bool = False,
 ) -> str:
     """A tabular for booktabs. One that is still too wide once wrapped is shrunk by graphicx.
 
     With a caption it is a float, and one that is too long for a page is continued in another.
+    With `math`, what stands between dollar signs in the caption is left as mathematics.
     """
+    parts = tables.MATH.split(caption) if math else [caption]
+    caption = "".join(f"${part}$" if i % 2 else escaped(part) for i, part in enumerate(parts))
     widths, (_, body) = _widths(table, digits), tables.grid(table, digits)
     heights = [max(1, *map(len, map(textwrap.wrap, row, widths)), 0) for row in body]
     pages = pd.Series(heights, dtype=int).cumsum().to_numpy() // _PAGE
@@ -114,9 +119,30 @@ def to_latex(
         if caption and lines:
             lines += [r"\begin{table}", r"\addtocounter{table}{-1}", r"\caption{Continued.}"]
         elif caption:
-            lines += [r"\begin{table}", rf"\caption{{{escaped(caption)}}}"]
+            lines += [r"\begin{table}", rf"\caption{{{caption}}}"]
             lines += [rf"\label{{{re.sub('[^A-Za-z0-9:_.-]', '-', label)}}}"] * bool(label)
         lines += [r"\begin{center}\small", r"\sbox0{%"]
         lines += [*_tabular(table[pages == page], digits, best, widths), _FIT, r"\end{center}"]
         lines += [r"\end{table}"] * bool(caption)
     return "\n".join(lines) + "\n"
+
+
+def journal_table(
+    results: pd.DataFrame,
+    metric: str = "accuracy",
+    *,
+    names: Mapping[str, str] | None = None,
+    caption: str = "",
+    label: str = "",
+    digits: int = 3,
+    best: tables.Best = "max",
+) -> str:
+    """The results of `compare` in LaTeX: mean ± standard deviation, with each row's best in bold.
+
+    The deviation is over a dataset's splits, less any on which the metric is undefined. `names`
+    renames datasets or methods, as in {"my.csv:outcome": "Clinic"}. The caption may hold
+    mathematics between dollar signs; all else is escaped. In a notebook, `Show.journal_table`
+    also displays the table.
+    """
+    table = tables._means_and_deviations(results, metric, names)
+    return to_latex(table, digits, caption, label, best, math=True)

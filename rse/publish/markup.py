@@ -4,12 +4,14 @@ import re
 
 from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from mdit_py_plugins.anchors import anchors_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
+
+from rse.publish.tables import MATH
 
 CODE_STYLE = "\n".join(HtmlFormatter(style="default").get_token_style_defs(".code"))
 #: Where the converter's spacing is not TeX's: functions, slashes, bars, signs and big brackets.
@@ -21,7 +23,10 @@ _SPACING = {
 
 
 def _equation(tex: str, options: dict[str, bool]) -> str:
-    math = convert(tex, display="block" if options["display_mode"] else "inline")
+    try:
+        math = convert(tex, display="block" if options["display_mode"] else "inline")
+    except Exception:  # a slip in a user's notebook must not cost them its results
+        return f"<code>{escape(tex)}</code>"
     for pattern, spaced in _SPACING.items():
         math = re.sub(pattern, spaced, math)
     return math
@@ -44,6 +49,14 @@ def scrolling(page: str) -> str:
 
 def markdown(text: str) -> str:
     return scrolling(_MARKDOWN.render(text))
+
+
+def with_equations(caption: str) -> Markup:
+    """Plain text, but for what stands between dollar signs."""
+    return Markup().join(
+        Markup(_equation(part, {"display_mode": False})) if i % 2 else part
+        for i, part in enumerate(MATH.split(caption))
+    )
 
 
 def code(source: str) -> Markup:

@@ -64,6 +64,7 @@ def _output(output: NotebookNode) -> Block:
     data, metadata = output.get("data", {}), output.get("metadata", {})
     about = metadata.get("rse", {})
     name, caption = about.get("name", ""), about.get("caption", "")
+    caption = markup.with_equations(caption) if about.get("math") else caption
     if "image/png" in data:
         width = metadata.get("image/png", {}).get("width")
         return Block("figure", data["image/png"], name, caption, width)

@@ -4,7 +4,7 @@ import hashlib
 import html
 import io
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -72,23 +72,41 @@ class Show:
         caption: str = "",
         best: tables.Best = None,
         links: str = "",
+        math: bool = False,
     ) -> None:
         """Show every row and column. A table with a name is saved as CSV and LaTeX.
 
         `best`, "max" or "min", sets each row's best in bold. `links` is a column that names
-        notebooks.
+        notebooks. With `math`, the caption may hold mathematics between dollar signs.
         """
         table = pd.DataFrame(table)
         if self.folder and name:
             self.path(f"tables/{name}.csv").write_text(tables.to_csv(table), encoding="utf-8")
-            source = latex.to_latex(table, digits, caption, f"tab:{name}", best)
+            source = latex.to_latex(table, digits, caption, f"tab:{name}", best, math)
             self.path(f"tables/{name}.tex").write_text(source, encoding="utf-8")
         output = {
             "text/plain": tables.to_text(table, digits),
             "text/html": tables.to_html(table, digits, best, links),
         }
-        about = {"kind": "table", "name": name, "caption": caption}
+        about = {"kind": "table", "name": name, "caption": caption} | (
+            {"math": "$"} if math else {}
+        )
         display(output, raw=True, metadata={"rse": about})
+
+    def journal_table(
+        self,
+        results: pd.DataFrame,
+        name: str,
+        metric: str = "accuracy",
+        *,
+        names: Mapping[str, str] | None = None,
+        caption: str = "",
+        digits: int = 3,
+        best: tables.Best = "max",
+    ) -> None:
+        """Show, and save, the table of `rse.journal_table`."""
+        table = tables._means_and_deviations(results, metric, names)
+        self.table(table, name, digits, caption=caption, best=best, math=True)
 
     def text(self, sentence: str) -> None:
         """Show a sentence that holds computed numbers or a user's names, as plain text."""

@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import groupby
 from typing import Literal
 
@@ -14,6 +14,32 @@ Best = Literal["max", "min"] | None
 # A spreadsheet runs a cell that starts like this, unless it is a plain number.
 _FORMULA = re.compile(r"(?![+-][\d.]+(e[+-]?\d+)?$)\s*[=+\-@]|\t")
 _NOTEBOOK = re.compile(r"\b(\d\d)_(\w+)(#[\w:.-]*\w)?", re.ASCII)
+#: Mathematics in an author's own caption. As in pandoc, "$5 and $6" is not.
+MATH = re.compile(r"(?<!\\)\$(?!\s)([^$]+?)(?<![\s\\])\$(?!\d)")
+
+
+class _Mean(float):
+    """A mean that is printed with its standard deviation."""
+
+    deviation = np.nan
+
+
+def _means_and_deviations(
+    results: pd.DataFrame, metric: str, names: Mapping[str, str] | None
+) -> pd.DataFrame:
+    """From the results of `compare`: a row for each dataset, and a column for each method."""
+    names, known = dict(names or {}), [*results.dataset.unique(), *results.method.unique()]
+    if unknown := [name for name in names if name not in known]:
+        raise ValueError(f"names has {unknown[0]!r}, but the datasets and methods are {known}")
+    if metric not in results:
+        raise ValueError(f"the results have no column {metric!r}; give it to compare's metrics")
+    table = pd.DataFrame(None, results.dataset.unique(), results.method.unique(), dtype=object)
+    for place, scores in results.groupby(["dataset", "method"])[metric]:
+        table.at[place] = mean = _Mean(scores.mean())
+        mean.deviation = scores.std()
+    if len(table) > 1:
+        table = pd.concat([table, table.astype(float).mean(skipna=False).to_frame("mean").T])
+    return table.rename(index=names, columns=names).rename_axis("dataset")
 
 
 def _each_text(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
@@ -36,7 +62,10 @@ def _has_index(table: pd.DataFrame) -> bool:
 
 
 def to_csv(table: pd.DataFrame) -> str:
-    """Numbers in full, under one header row."""
+    """Numbers in full, under one header row. Standard deviations get columns of their own."""
+    if any(isinstance(cell, _Mean) for cell in table.to_numpy().flat):
+        deviations = table.map(lambda cell: getattr(cell, "deviation", np.nan))
+        table = pd.concat([table, deviations.add_suffix(" sd")], axis=1)
     if isinstance(table.columns, pd.MultiIndex):
         names = [" ".join(filter(None, map(str, name))) for name in table.columns]
         table = table.set_axis(names, axis=1)
@@ -49,6 +78,8 @@ def formatted(table: pd.DataFrame, digits: int) -> pd.DataFrame:
     def cell(value: object) -> str:
         if pd.api.types.is_scalar(value) and pd.isna(value):
             return ""
+        if isinstance(value, _Mean) and pd.notna(value.deviation):
+            return f"{cell(float(value))} ± {cell(value.deviation)}"
         return f"{round(value, 12):z.{digits}f}" if isinstance(value, float) else str(value)
 
     return table.astype(object).map(cell)
@@ -60,10 +91,12 @@ def winners(table: pd.DataFrame, digits: int, best: Best) -> np.ndarray:
         raise ValueError(f"best must be 'max', 'min' or None, not {best!r}")
     marks = np.zeros(table.shape, dtype=bool)
     groups = [name[:-1] if table.columns.nlevels > 1 else () for name in table.columns]
+    fractions = [pd.api.types.infer_dtype(column) == "floating" for _, column in table.items()]
     for group in set(groups) if best else ():
-        rivals = [i for i, t in enumerate(table.dtypes) if t.kind == "f" and groups[i] == group]
+        rivals = [i for i, own in enumerate(groups) if own == group and fractions[i]]
         if len(rivals) > 1:
-            values = formatted(table.iloc[:, rivals], digits).replace("", "nan").astype(float)
+            values = formatted(table.iloc[:, rivals].astype(float), digits)
+            values = values.replace("", "nan").astype(float)
             marks[:, rivals] = values.eq(values.agg(best, axis=1), axis=0)
     return marks
 

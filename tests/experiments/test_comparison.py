@@ -5,6 +5,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
@@ -92,7 +93,10 @@ def test_a_changed_closure_meets_no_stale_result():
         ({"repeats": 0}, "repeats"),
         ({"methods": []}, "one method"),
         ({"methods": ["GN", "gn"]}, "two methods are named 'GN'"),
-        ({"methods": ["gini"]}, "gini"),
+        ({"methods": ["gini"]}, "'gini'.*GN, .*auto, majority, gain ratio, scikit-learn"),
+        ({"metrics": ["f2"]}, "f2"),
+        ({"scoring": "f2"}, "f2"),
+        ({"metrics": {"leaves": "f1"}}, "already have a column 'leaves'"),
         ({"methods": [DecisionTreeClassifier()]}, r"\(name, classifier\)"),
         ({"methods": [("line", LinearRegression())]}, r"\(name, classifier\)"),
         ({"group_repeats": True}, "nested"),
@@ -102,3 +106,41 @@ def test_a_changed_closure_meets_no_stale_result():
 def test_refusals_name_their_cause(change, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         compare("iris", **change)
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.slow
+def test_metrics_describe_the_trees_whose_accuracy_is_reported(protocol):
+    metrics = {"again": lambda tree, X, y: tree.score(X, y), "f1_macro": "f1_macro"}
+    methods = ["TE", "auto", "scikit-learn", ("tree", DecisionTreeClassifier())]
+    design = {"protocol": protocol, "repeats": 1, "inner_folds": 3, "evaluations": 9, "n_jobs": 1}
+    plain, more = (compare("wine", methods, metrics=m, **design) for m in ((), metrics))
+    assert more.accuracy.tolist() == pytest.approx(plain.accuracy.tolist())
+    assert more.again.tolist() == pytest.approx(plain.accuracy.tolist())
+    assert (more.f1_macro != more.accuracy).all()
+
+
+@pytest.mark.parametrize("protocol", ["tuning", "held-out"])
+def test_accuracy_stays_accuracy_whatever_is_tuned_for(protocol):
+    design = {"protocol": protocol, "repeats": 1, "n_jobs": 1, "details": True}
+    usual = compare("survival", ["GN", "majority", "CART"], **design)
+    other = compare("survival", ["GN", "majority", "CART"], scoring="balanced_accuracy", **design)
+    assert other.accuracy[:2].tolist() == pytest.approx(usual.accuracy[:2].tolist())
+    assert other.tuning[0] < usual.tuning[0] - 0.05
+    if protocol == "tuning":
+        assert other.accuracy[2] < usual.accuracy[2] and "accuracy" not in other.tried[2]
+
+
+def test_an_undefined_metric_is_nan_with_one_warning():
+    design = {"protocol": "nested", "repeats": 5, "metrics": ["roc_auc_ovr"], "n_jobs": 1}
+    for _ in ("computed", "from the cache"):
+        with pytest.warns(UserWarning, match="roc_auc_ovr is undefined.* of Ecoli ") as seen:
+            results = compare("iris,ecoli", ["GN", "SE"], **design)
+        assert len(seen) == 1
+    gaps = results.roc_auc_ovr.isna().groupby(results.dataset).sum()
+    assert gaps.Iris == 0 < gaps.Ecoli and "undefined" not in results
+
+
+def test_a_failure_names_the_method_and_the_dataset():
+    with pytest.raises(ValueError, match="(?s)Bayes failed on Hepatitis: .*NaN"):
+        compare("iris,hepatitis", ["GN", ("Bayes", GaussianNB())], repeats=1, n_jobs=1)

@@ -52,3 +52,43 @@ def test_planned_comparisons():
     assert ahead["p"] == pytest.approx(2 * 2 / 2**6)  # six wins of six, doubled by Holm
     assert ahead["within 1"] < 0.02
     assert (level["p"], level["within 1"]) == (1, 1)
+
+
+def results(leads, share=0.3):
+    """As `compare` gives them, from each dataset's leads of a over b."""
+    rows = [
+        (f"d{i}", method, repeat, 0.5 + lead * (method == "a"))
+        for i, own in enumerate(leads)
+        for repeat, lead in enumerate(own)
+        for method in "ab"
+    ]
+    table = pd.DataFrame(rows, columns=["dataset", "method", "repeat", "accuracy"])
+    table.attrs = {} if share is None else {"test_share": share}
+    return table
+
+
+def test_one_dataset_gets_nadeau_and_bengios_test():
+    # The mean is -23 and the variance 4, so the error is √(4 (1/3 + 3/7)) = 1.746.
+    said = significance.conclusion(results([[-0.21, -0.23, -0.25]]), "a", "b")
+    assert said.startswith("a loses to b: its lead is -23.0 points (95% interval -30.5 to -15.5")
+    assert f"p = {2 * stats.t.sf(23 / 1.746, 2):.3f}" in said
+    assert "cannot be told" in significance.conclusion(results([[0.01, 0.02, 0.04]]), "a", "b")
+    assert "cannot be told" in significance.conclusion(results([[0, 0]]), "a", "b")
+    for untestable in (results([[0.2]]), results([[0.2, 0.3]], share=0.0)):
+        assert "cannot be tested" in significance.conclusion(untestable, "a", "b")
+    with pytest.raises(ValueError, match="give test_share"):
+        significance.conclusion(results([[0.2, 0.3]], share=None), "a", "b")
+
+
+@pytest.mark.parametrize(("n", "words"), [(2, "too few"), (5, "too few"), (6, "a beats b")])
+def test_too_few_datasets_are_said_to_be(n, words):
+    leads = [[0.1 + i / 100] for i in range(n)]
+    assert words in significance.conclusion(results(leads), "a", "b")
+    scores = pd.DataFrame({"a": np.ravel(leads), "b": 0.0})
+    assert significance.rank_methods(scores).too_few == (n < 6)
+
+
+@pytest.mark.parametrize(("n", "k"), [(1, 3), (2, 3), (3, 3), (2, 7), (3, 7)])
+def test_a_ranking_is_of_too_few_exactly_when_full_agreement_would_not_do(n, k):
+    ranking = significance.rank_methods(pd.DataFrame([np.arange(k)] * n))
+    assert ranking.too_few == (ranking.nemenyi.min(axis=None) >= 0.05)

@@ -44,3 +44,11 @@ def test_the_rank_diagram_names_every_method(ax, k):
     text = " ".join(label.get_text() for label in ax.texts)
     assert all(name in text for name in scores(k))
     assert ("critical difference, 2.67" in text) == (k == 6)
+
+
+@pytest.mark.parametrize(("n", "k"), [(1, 7), (2, 7), (5, 2)])
+def test_too_few_datasets_get_no_critical_difference_and_no_bar(ax, n, k):
+    critical_difference(rank_methods(scores(k)[:n]), ax)
+    text = " ".join(label.get_text() for label in ax.texts)
+    assert "Too few" in text and "critical difference" not in text
+    assert not [line for line in ax.lines if line.get_linewidth() == 2.5]
