@@ -47,7 +47,10 @@ def _file_and_target(name: str) -> tuple[Path, str]:
 
 
 def dataset_names(names: str | Iterable[str] = "all") -> list[str]:
-    """Spell names as the project does. "paper", "extended" and "all" stand for groups.
+    """Spell names as the project does.
+
+    There are four groups: "paper" is its eight, "extended" seventeen more, "all" those 25, and
+    "further" another fourteen.
 
     `names` is a list, or one string with commas. Letter case does not matter. "FILE:TARGET"
     is a user's table and its column of classes, and comes back with the file's full path.
@@ -55,8 +58,9 @@ def dataset_names(names: str | Iterable[str] = "all") -> list[str]:
     table = _catalogue()
     known = {name.lower(): [name] for name in table.index}
     known["paper"] = table.index[table.in_paper].tolist()
-    known["extended"] = table.index[~table.in_paper].tolist()
-    known["all"] = table.index.tolist()
+    known["extended"] = table.index[~table.in_paper & (table.folder == "")].tolist()
+    known["all"] = known["paper"] + known["extended"]
+    known["further"] = table.index[table.folder != ""].tolist()
     found: list[str] = []
     for given in names.split(",") if isinstance(names, str) else names:
         if ":" in (name := str(given).strip()):
@@ -70,7 +74,7 @@ def dataset_names(names: str | Iterable[str] = "all") -> list[str]:
 
 
 def _bundled(name: str) -> Dataset:
-    X = pd.read_csv(DATA / f"{name.lower()}.csv")
+    X = pd.read_csv(DATA / _catalogue().folder[name] / f"{name.lower()}.csv")
     y, listed = X.pop("class"), _catalogue().categorical[name]
     X = X.astype(dict.fromkeys(X.columns if listed == "*" else listed.split(), "category"))
     return Dataset(name, X, y, private=False)

@@ -33,6 +33,13 @@ def test_every_column_is_numbers_or_categories_and_only_two_datasets_have_gaps()
     assert [n for n, X in tables.items() if X.isna().any(axis=None)] == ["Hepatitis", "Hypothyroid"]
 
 
+def test_the_further_fourteen_load_by_name_and_are_not_among_all():
+    further = load_datasets("further")
+    assert len(further) == 14 and not further.keys() & rse.dataset_names("all")
+    assert all(d.X.select_dtypes(exclude=["number", "category"]).empty for d in further.values())
+    assert rse.load_dataset("pageblocks")[0].shape == (1500, 10)
+
+
 def test_every_bundled_number_is_read_exactly():
     for name in rse.dataset_names():
         numbers = rse.load_dataset(name)[0].select_dtypes(float)
