@@ -3,11 +3,10 @@
 import numpy as np
 
 from rse.compiled import candidates
-from rse.compiled.archive import keep
 from rse.compiled.custom import judge_custom
 from rse.compiled.jit import inlined, pasted
 from rse.compiled.judge import judge, may_split
-from rse.compiled.memory import LANES, Archive, Custom, Data, Levels, Pool, Scan
+from rse.compiled.memory import LANES, Custom, Data, Levels, Pool, Scan
 from rse.compiled.records import CONFUSION, Rules, State, Task
 
 #: In a node this small, runs are short and their ends often tie, so none is skipped.
@@ -115,13 +114,11 @@ def thin(pool: Pool, state: State) -> None:
 def choose(
     data: Data,
     task: Task,
-    recalled: bool,
     settings: np.ndarray,
     ids: np.ndarray,
     scan: Scan,
     pool: Pool,
     levels: Levels,
-    archive: Archive,
     custom: Custom,
     choice: np.ndarray,
     rules: Rules,
@@ -134,9 +131,8 @@ def choose(
     """
     limit = len(pool.rows) // 2 - LANES  # gaps double the candidates
     drawn = feature = int(np.int64(0))  # a plain 0 would compile the callees twice
-    more, last, whole = np.bool_(False), recalled, rules.archived and not recalled
-    if not recalled:
-        state.n_candidates = state.n_slots = 0
+    more = last = np.bool_(False)
+    state.n_candidates = state.n_slots = 0
     while True:
         while not last and state.n_candidates < limit:
             if not more:
@@ -146,15 +142,12 @@ def choose(
             # As in scikit-learn, more than max_features are drawn if none of those can split.
             enough = drawn >= rules.max_features and state.n_candidates > 0
             last = not more and (enough or drawn == len(scan.order))
-        if last and whole:
-            keep(task, archive, pool, levels, state)
         if rules.function:
             judge_custom(settings, ids, scan, pool, levels, custom, choice, rules, state)
         elif not judge(settings, ids, data.powers, pool, levels, choice, state):
             return IN_DOUBT
         if last:
             return CHOSEN
-        whole = False
         thin(pool, state)
         if state.n_candidates > limit // 2:
             return POOL_FULL

@@ -13,12 +13,14 @@ from numba.extending import intrinsic
 from numpy import uint64
 
 from rse.compiled import exact
-from rse.compiled.archive import MIX
 from rse.compiled.jit import inlined, kernel
 from rse.compiled.judge import may_split
 from rse.compiled.memory import Custom, Levels, Pool, Scan
 from rse.compiled.records import Rules, Setting, State
 from rse.splits import TIE
+
+#: 2⁶⁴ over the golden ratio. Multiplying by it spreads keys over a hash table.
+MIX = uint64(0x9E3779B97F4A7C15)
 
 
 def _call_by_address(

@@ -1,17 +1,16 @@
 """Send a node's settings, and then its rows, to its children (Algorithm 1, lines 20-21).
 
-Rows and columns are divided only once something below needs them. A leaf never does, and nor does
-a node that is in the archive.
+A node's rows are divided at once. Its sorted columns, which take far longer, are divided only when
+a child is about to look for a split. So leaves never pay for that.
 """
 
 import numpy as np
 from numpy import uint64
 
-from rse.compiled.archive import edge_key, key_of, look_up
 from rse.compiled.candidates import entries_of
 from rse.compiled.jit import inlined, kernel, vector
-from rse.compiled.memory import Archive, Data, Output, Pool, Scan, Walk
-from rse.compiled.records import NODES, Edge, Entry, Rules, State, Task
+from rse.compiled.memory import Data, Output, Pool, Scan, Walk
+from rse.compiled.records import NODES, Entry, Rules, State, Task
 from rse.compiled.rows import goes_left, read
 from rse.splits import TIE
 
@@ -176,70 +175,45 @@ def divide_columns(data: Data, task: Task, walk: Walk) -> None:
     mark(smaller, data.entry_of, walk.moved, np.bool_(False))
 
 
-@inlined
-def reach_rows(data: Data, depth: int, walk: Walk, rules: Rules, state: State) -> bool:
-    """Divide the rows along the path, down to `depth`. True if the last division met a gap."""
-    gaps = False
-    for task in walk.path[state.rows_depth : depth]:
-        x = data.X[task.feature * rules.column_step :]
-        gaps = divide_rows(data.rows, x, rules.row_step, task, walk.spare_rows)
-        state.rows_depth += 1
-    return gaps
-
-
 @kernel
-def reach_columns(data: Data, depth: int, walk: Walk, rules: Rules, state: State) -> None:
+def reach_columns(data: Data, depth: int, walk: Walk, state: State) -> None:
     """Divide the columns along the path, down to `depth`."""
-    reach_rows(data, depth, walk, rules, state)
     for task in walk.path[state.columns_depth : depth]:
         divide_columns(data, task, walk)
         state.columns_depth += 1
 
 
 @inlined
-def measure_edge(
-    data: Data, edge: Edge, task: Task, walk: Walk, rules: Rules, state: State
+def place_threshold(
+    data: Data, task: Task, gaps: bool, walk: Walk, rules: Rules, state: State
 ) -> None:
-    """Divide the rows by the last split of the path, and place its threshold."""
-    gaps = reach_rows(data, task.depth + 1, walk, rules, state)
-    low, edge.n_left = task.threshold, task.middle - task.to
-    edge.threshold, edge.missing_left = low, task.missing_left
-    if data.columns[task.feature].categorical:
-        return
-    x, high = data.X[task.feature * rules.column_step :], np.inf
+    """Move a numerical split from the left child's highest value to midway between the children."""
+    x, low, high = data.X[task.feature * rules.column_step :], task.threshold, np.inf
     for row in data.rows[task.middle : task.to + task.stop - task.start]:
         value = x[uint64(row * rules.row_step)]
         high = value if value < high else high
     if high == np.inf or low <= low / 2 + high / 2 < high:  # at ∞ the split is "is missing"
-        edge.threshold = low / 2 + high / 2
-    if not gaps:  # one will follow the heavier child
+        task.threshold = low / 2 + high / 2
+    if not gaps:  # then a gap in a new row will follow the heavier child
         counts, left, right = walk.counts[state.n_tasks], 0.0, 0.0
         for label in range(counts.shape[1]):
             left, right = left + counts[0, label], right + counts[1, label]
-        edge.missing_left = left >= right * (1 - TIE)
+        task.missing_left = left >= right * (1 - TIE)
 
 
 @inlined
-def divide(
-    data: Data, walk: Walk, archive: Archive, out: Output, rules: Rules, state: State
-) -> Task:
+def divide(data: Data, walk: Walk, out: Output, rules: Rules, state: State) -> Task:
     """Move a split from the stack to the path, and push each child that a test row reaches."""
     slot = state.n_tasks
     depth = walk.tasks[slot].depth
     walk.path[depth] = walk.tasks[slot]
-    state.rows_depth = min(state.rows_depth, depth)
     state.columns_depth = min(state.columns_depth, depth)
     task = walk.path[depth]
     task.to = task.start if task.in_place else task.free_rows
-    key, archived = edge_key(task), rules.archived
-    edge = look_up(archive.edges, key)
-    if edge.key != key or not archived:
-        measure_edge(data, edge, task, walk, rules, state)
-        smaller, left = smaller_rows(task, data.rows)
-        own = key_of(smaller) if archived else uint64(0)
-        edge.key, edge.left_key = key, own if left else task.key - own
-    task.threshold, task.missing_left = edge.threshold, edge.missing_left
-    task.middle, end = task.to + edge.n_left, task.to + task.stop - task.start
+    x, end = data.X[task.feature * rules.column_step :], task.to + task.stop - task.start
+    gaps = divide_rows(data.rows, x, rules.row_step, task, walk.spare_rows)
+    if not data.columns[task.feature].categorical:
+        place_threshold(data, task, gaps, walk, rules, state)
     middle = divide_tests(data, task, out, rules)
     for side in range(1, -1, -1):
         child = push(task, walk, state)
@@ -247,10 +221,8 @@ def divide(
         child.free_rows = max(task.free_rows, end)
         if side:
             child.start, child.stop, child.test_start = task.middle, end, middle
-            child.key = task.key - edge.left_key
         else:
             child.start, child.stop, child.test_stop = task.to, task.middle, middle
-            child.key = edge.left_key
         for label in range(walk.counts.shape[2]):
             walk.counts[state.n_tasks - 1, side, label] = walk.counts[slot, side, label]
         if rules.output != NODES and child.test_start == child.test_stop:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rse.compiled.records import Candidate, Edge, Kept, Moments, dtype_of, for_kernel, records
+from rse.compiled.records import Candidate, Moments, records
 
 #: Vector loops run over a multiple of this many entries, which spares them a scalar tail.
 LANES = 8
@@ -76,10 +76,8 @@ class Scan(NamedTuple):
 class Pool(NamedTuple):
     """Candidate splits. Candidate c has children 2c and 2c + 1."""
 
-    # These two also hold the archive's candidates; see `archive.window`
     splits: np.ndarray
     variance: np.ndarray  # Eq. 20
-    # The node's own
     rows: np.ndarray  # in the smaller child
     counts: np.ndarray  # classes × children
     # The screen's, for each child
@@ -100,12 +98,11 @@ class Pool(NamedTuple):
     buffer: np.ndarray  # one vector of counts, or both children's
 
     @classmethod
-    def of(cls, size: int, n_classes: int, n_slots: int, n_kept: int) -> "Pool":
+    def of(cls, size: int, n_classes: int, n_slots: int) -> "Pool":
         size += -size % 16 + 48  # for the padding, and to spread rows over the cache
         return cls(
-            splits=for_kernel(np.empty(size + n_kept, dtype_of(Candidate))),
-            variance=np.zeros(size + n_kept),
-            **_zeros("rows level_penalty penalty score", size),
+            splits=records(size, Candidate),
+            **_zeros("variance rows level_penalty penalty score", size),
             **_zeros("counts logs", n_classes, 2 * size),
             **_zeros("whole", n_classes, 2 * size, dtype=np.uint32),
             **_zeros("share log_share renyi term step", 2 * size),
@@ -135,25 +132,6 @@ class Levels(NamedTuple):
             **_zeros("feature rows", n_slots + 1, dtype=int),
             value=np.zeros(n_slots),
             **_zeros("counts others logs log_others term renyi", size),
-        )
-
-
-class Archive(NamedTuple):
-    """What earlier walks found. In both hash tables, a new key replaces an old."""
-
-    nodes: np.ndarray
-    edges: np.ndarray
-    used: np.ndarray  # how much of `Pool.splits`, and of `counts`
-    counts: np.ndarray  # of each candidate's left child, then of the levels; then their columns
-
-    @classmethod
-    def of(cls, size: int, n_classes: int) -> "Archive":
-        n_keys = 2 << (size // 128).bit_length()
-        return cls(
-            nodes=records(n_keys, Kept),
-            edges=records(n_keys, Edge),
-            used=np.zeros(2, int),
-            counts=np.empty(size * n_classes, np.uint16),
         )
 
 

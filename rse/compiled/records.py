@@ -64,7 +64,6 @@ class Task(Test):
     divide: bool
     in_place: bool  # no other task still needs this node's entries
     side: int  # of its parent: 0 for the left
-    key: np.uint64  # stands for its rows; see `archive`
     fold: int
     depth: int
     parent: int  # among the nodes recorded
@@ -88,26 +87,6 @@ class Candidate:
     ends_run: bool  # thresholds just before it were skipped
 
 
-class Kept:
-    """Where `Archive` holds one node's candidates."""
-
-    key: np.uint64
-    first: Annotated[int, "i4"]  # in `Pool.splits` and `Pool.variance`
-    start: Annotated[int, "i4"]  # in its counts
-    n_candidates: Annotated[int, "i4"]
-    n_slots: Annotated[int, "i4"]
-
-
-class Edge:
-    """What came of dividing one node's rows by one candidate."""
-
-    key: np.uint64
-    left_key: np.uint64
-    threshold: float
-    n_left: Annotated[int, "u4"]
-    missing_left: bool
-
-
 class Moments:
     """One class's values so far: their weight, the first, and the sum measured from it."""
 
@@ -123,7 +102,6 @@ class Rules:
     weighted: bool  # some row's weight is not 1
     fractions: bool  # subtracting weights might not be exact
     scale: float  # a power of two that multiplies every weight
-    archived: bool  # nodes are kept, and looked for, in `Archive`
     minmax: bool  # the variance is of scaled values
     max_features: int
     shuffle: bool  # each node draws its columns in a random order
@@ -144,8 +122,7 @@ class State:
     # Of the fold
     fold: int
     min_weight: float  # of a child
-    rows_depth: int  # how far down `Walk.path` the rows have been divided
-    columns_depth: int  # and how far the columns
+    columns_depth: int  # how far down `Walk.path` the columns have been divided
     # Of the node being visited
     depth: int
     n_rows: int
@@ -169,7 +146,7 @@ class State:
 def dtype_of(kind: type) -> np.dtype:
     fields = {n: t for base in kind.__mro__[-2::-1] for n, t in base.__annotations__.items()}
     listed = [(n, getattr(t, "__metadata__", [t])[0]) for n, t in fields.items()]
-    return np.dtype(listed, align=kind is not Candidate)  # the archive holds millions of those
+    return np.dtype(listed, align=True)
 
 
 def for_kernel(array: np.ndarray) -> np.ndarray:

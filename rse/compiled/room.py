@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rse.compiled.memory import Archive, Data, Levels, Pool, Scan, Walk
+from rse.compiled.memory import Data, Levels, Pool, Scan, Walk
 from rse.compiled.records import Column, Entry, Task, dtype_of, for_kernel, records
 from rse.encoding import Sample
 
@@ -20,16 +20,11 @@ class Size(NamedTuple):
 
 
 class Room:
-    """`merged` marks the columns whose equal entries are joined, and `memory` is the archive's,
-    in bytes. Given the sample's sorted `entries`, a walk uses those up instead of a copy."""
+    """`merged` marks the columns whose equal entries are joined. Given the sample's sorted
+    `entries`, a walk uses those up instead of a copy."""
 
     def __init__(
-        self,
-        sample: Sample,
-        size: Size,
-        merged: np.ndarray,
-        memory: int,
-        entries: np.ndarray | None,
+        self, sample: Sample, size: Size, merged: np.ndarray, entries: np.ndarray | None
     ) -> None:
         X = sample.X if sample.X.flags.forc else sample.X.copy()
         self.row_step, self.column_step = (step // X.itemsize for step in X.strides)
@@ -67,16 +62,13 @@ class Room:
             spare_rows=np.empty(size.n_rows + 1, np.uint32),
         )
         self.n_slots = sum(len(own) + 1 for own in sample.columns.levels if own is not None)
-        self.n_kept = memory // (28 + 2 * self.n_classes)  # the bytes of one archived candidate
         self.scan = Scan.of(size.n_rows, X.shape[1], self.n_classes)
         self.levels = Levels.of(self.n_slots, self.n_classes)
-        # Only a node that fits in one block can be archived.
-        self.new_pool(POOL_SIZE * (4 if memory else 1) + 2 * self.n_slots)
+        self.new_pool(POOL_SIZE + 2 * self.n_slots)
 
     def suits(self, size: Size, merged: np.ndarray) -> bool:
         enough = all(own >= needed for own, needed in zip(self.size, size, strict=True))
         return enough and np.array_equal(merged, self.merged)
 
     def new_pool(self, n_candidates: int) -> None:
-        self.pool = Pool.of(n_candidates, self.n_classes, self.n_slots, self.n_kept)
-        self.archive = Archive.of(self.n_kept, self.n_classes)
+        self.pool = Pool.of(n_candidates, self.n_classes, self.n_slots)

@@ -9,13 +9,12 @@ import numpy as np
 from numpy import uint64
 
 from rse.compiled import exact
-from rse.compiled.archive import key_of, make_room, recall, window
 from rse.compiled.candidates import count_observed, entries_of, sums_of_squares, weight_of
 from rse.compiled.choose import CHOSEN, IN_DOUBT, POOL_FULL, choose, plan
 from rse.compiled.custom import weighted_entropy
 from rse.compiled.divide import branch, divide, reach_columns
 from rse.compiled.jit import entry, inlined
-from rse.compiled.memory import Archive, Custom, Data, Folds, Levels, Output, Pool, Scan, Walk
+from rse.compiled.memory import Custom, Data, Folds, Levels, Output, Pool, Scan, Walk
 from rse.compiled.records import CONFUSION, LEAVES, NODES, Rules, Setting, State, Task
 from rse.compiled.rows import plant
 from rse.splits import TIE
@@ -145,20 +144,19 @@ def advance(
     settings: np.ndarray,
     walk: Walk,
     scan: Scan,
-    whole_pool: Pool,
+    pool: Pool,
     levels: Levels,
-    archive: Archive,
     custom: Custom,
     out: Output,
     rules: Rules,
     state: State,
 ) -> bool:
     """Work through the stack of tasks for a while. False asks for a larger pool."""
-    task, pool, work = walk.tasks[-1], whole_pool, 0
+    task, work = walk.tasks[-1], 0
     while state.n_tasks and work < BUDGET and not custom.failure[0]:
         state.n_tasks -= 1
         if walk.tasks[state.n_tasks].divide:
-            split = divide(data, walk, archive, out, rules, state)
+            split = divide(data, walk, out, rules, state)
             if rules.output == NODES:
                 node = out.nodes[split.parent]
                 node.feature, node.threshold = split.feature, split.threshold
@@ -173,33 +171,15 @@ def advance(
             measure_columns(data, task, scan, rules, state)
         if task.depth == 0:
             count_root(data, task, counts, rules)
-            task.key = key_of(data.rows[: task.stop]) if rules.archived else uint64(0)
         enter(task, counts, scan, state)
         ids, choice = walk.ids[task.first : task.last], walk.choice[: task.last - task.first]
         for i in range(len(ids)):
             choice[i] = -1
         status = IN_DOUBT if plan(data, settings, ids, scan, rules, state) else CHOSEN
         while status == IN_DOUBT:
-            first = recall(task, archive, scan, pool, levels, state) if rules.archived else -1
-            recalled = first >= 0
-            if not recalled:
-                reach_columns(data, task.depth, walk, rules, state)
-                first = make_room(archive, whole_pool)
-            pool = window(whole_pool, first)
+            reach_columns(data, task.depth, walk, state)
             status = choose(
-                data,
-                task,
-                recalled,
-                settings,
-                ids,
-                scan,
-                pool,
-                levels,
-                archive,
-                custom,
-                choice,
-                rules,
-                state,
+                data, task, settings, ids, scan, pool, levels, custom, choice, rules, state
             )
             state.skip_runs = False  # so that a second try settles it
         if status == POOL_FULL:
@@ -216,7 +196,7 @@ def advance(
             node.parent, node.feature, node.n_rows = task.parent, -1, state.n_rows
             setting, buffer = settings[0], pool.buffer
             if task.depth and (setting.lam > 0 or setting.mu > 0):
-                reach_columns(data, task.depth, walk, rules, state)
+                reach_columns(data, task.depth, walk, state)
                 node.penalty = own_penalty(data, task, setting, scan, buffer, custom, rules, state)
             task.parent = write_value(scan.counts, out, state)
         elif ends and rules.output == CONFUSION:

@@ -53,8 +53,6 @@ class Options(NamedTuple):
     max_features: int = NO_LIMIT
     #: With a seed, each node draws its columns in a random order.
     seed: int | None = None
-    #: The bytes in which to keep counted nodes for later walks.
-    memory: int = 0
     #: A user's criterion, compiled.
     caller: Caller | None = None
 
@@ -145,7 +143,7 @@ class Workspace:
         while state["n_tasks"]:
             if cancelled[0]:
                 raise CancelledError
-            work = (room.walk, room.scan, room.pool, room.levels, room.archive)
+            work = (room.walk, room.scan, room.pool, room.levels)
             done = advance(self.stacked, data, self.settings, *work, custom, out, rules, state)
             if custom.failure[0]:
                 self._explain(custom.failure)
@@ -175,8 +173,6 @@ class Workspace:
         settings["r"], settings["b"] = r, (1 - r) * s
         # Where E is concave in p (Hu and Ye, 2006).
         settings["concave"] = (r == 1) | ((r < 1) & (r * s <= 1)) | ((r > 1) & (r * s >= 1))
-        if self.sample.columns.categorical.all():  # no run to skip, so all can share archived nodes
-            settings["concave"] = False
         orders = np.unique(settings["r"])
         settings["entropy"] = orders.searchsorted(settings["r"])
         if self.whole and total * len(orders) < MAX_POWERS:
@@ -198,12 +194,11 @@ class Workspace:
         if self.room and self.room.suits(size, merged):
             return self.room
         entries = self.source if self.in_place else None
-        return Room(self.sample, size, merged, self.options.memory, entries)
+        return Room(self.sample, size, merged, entries)
 
     def _rules(self, output: int, room: Room) -> Rules:
         options = self.options
         self.code = options.caller and options.caller.code  # which must outlive its address
-        small = max(self.n_rows, len(self.source)) < 2**16  # for `Archive.counts`
         return records(
             1,
             Rules,
@@ -211,7 +206,6 @@ class Workspace:
             weighted=self.weighted,
             fractions=not self.whole or self.total > 2**52,
             scale=self.scale,
-            archived=options.memory > 0 and not self.weighted and small,
             minmax=self.measure.penalty_scale is not None,
             max_features=options.max_features,
             shuffle=options.seed is not None,

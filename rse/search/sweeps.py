@@ -39,9 +39,7 @@ Folds = list[tuple[np.ndarray, np.ndarray]]
 CV: TypeAlias = (
     int | BaseCrossValidator | BaseShuffleSplit | Iterable[tuple[ArrayLike, ArrayLike]] | None
 )
-#: The bytes in which a search keeps counted nodes from one generation to the next.
-MEMORY = 160 * 2**20
-#: It keeps none if its workspaces would then hold more than this many cells of the table at once.
+#: A search keeps its workspaces between generations, unless they hold more of the table's cells.
 MAX_CELLS = 2**21
 #: The tree's arguments that all the settings of a sweep share, besides its two functions.
 OPTIONS = (
@@ -188,8 +186,6 @@ class Sweeper:
         self.own = own_parameters(self.criterion, 1) | own_parameters(self.penalty, 3)
         if clash := [name for name in self.own if name in SIZES]:
             raise ValueError(f"{clash[0]} is a limit of the tree; rename the function's parameter")
-        #: Whether more calls are likely, so that their nodes are worth keeping.
-        self.repeated = False
         self._grower = compiled.Grower(sample)
         self._kept: list[compiled.Workspace] = []
         self._folds = [self._fold(*fold) for fold in self.folds]
@@ -221,14 +217,13 @@ class Sweeper:
 
     def __call__(self, table: Settings) -> np.ndarray:
         """Settings × folds."""
-        again, self.repeated = self.repeated, True
         measure = self.tree(table, 0).measure()
         if self.criterion == "gain_ratio":  # refuses a second term in any setting
             self.tree(table, np.argmax(table["lam"] + table["mu"]).item()).measure()
         usual = compiled.Options(self.min_weight_fraction_leaf)
         shared = self._score and self.max_leaf_nodes is None and compiled.supports(measure)
         if shared and (options := usual.checked(measure, self.sample, table)):
-            return self._together(table, measure, options, again)
+            return self._together(table, measure, options)
         return self._one_by_one(table)
 
     def _fold(self, train: np.ndarray, test: np.ndarray) -> compiled.Fold:
@@ -237,40 +232,45 @@ class Sweeper:
         weight = weight / np.maximum(copies, 1)
         return compiled.Fold(copies * (weight > 0), weight, test)
 
-    def _together(
-        self, table: Settings, measure: TwoTerm, options: compiled.Options, again: bool
-    ) -> np.ndarray:
-        # Neighbours share the most work: the same r, then the same s, and so on.
-        keys = [table[name] for name in ("min_samples_leaf", "mu", "lam")]
-        keys += [(1 - table["r"]) * table["s"], table["r"]]
-        order = np.lexsort(keys + [table[name] for name in table if name.startswith(compiled.OWN)])
-        # Folds in one task share their working memory, and the values of a user's entropy.
-        size = min(10, max(1, len(self.folds) // effective_n_jobs(self.n_jobs)))
-        size = 1 if len(order) >= 1000 and measure.entropy is None else size
-        batches = [self._folds[i : i + size] for i in range(0, len(self.folds), size)]
-        n_chunks, cancelled = self._n_chunks(len(order), size), [False]
+    def _together(self, table: Settings, measure: TwoTerm, options: compiled.Options) -> np.ndarray:
+        """Grow all the trees in shared walks: one for each chunk of settings and batch of folds."""
+        order, batches = _by_likeness(table), self._batches(len(table["r"]), measure)
+        n_chunks = self._n_chunks(len(order), len(batches[0]))
         chunks = [take(table, rows) for rows in np.array_split(order, n_chunks)]
-        # Two threads must not share a workspace.
-        keep = again and n_chunks == 1 and self.sample.X.size * len(batches) <= MAX_CELLS
-        options = options._replace(memory=keep * MEMORY // len(batches))
-        spaces = (self._grower.on(batch, measure, options) for _ in chunks for batch in batches)
-        if keep and len(self._kept) != len(batches):
-            self._kept = list(spaces)
-        for space in self._kept if keep else ():  # the user's function was checked afresh
-            space.measure, space.options = measure, options
-        tables = (chunk for chunk in chunks for _ in batches)
-        try:
-            work = zip(self._kept if keep else spaces, tables, strict=True)
-            tasks = (delayed(_score_folds)(self._score, *one, cancelled) for one in work)
-            if n_chunks == len(batches) == 1:  # to spare each generation joblib's start-up
-                parts = [task(*arguments) for task, arguments, _ in tasks]
-            else:
-                parts = Parallel(self.n_jobs, prefer="threads")(tasks)
-        finally:
-            cancelled[0] = True  # after Ctrl-C, this stops the threads that are still at work
-        n = len(batches)
+        spaces = self._workspaces(batches, n_chunks, measure, options)
+        work = zip(spaces, (chunk for chunk in chunks for _ in batches), strict=True)
+        parts, n = self._run(work, n_chunks * len(batches)), len(batches)
         found = np.concatenate([np.hstack(parts[i : i + n]) for i in range(0, len(parts), n)])
         return found[np.argsort(order, kind="stable")]
+
+    def _batches(self, n_settings: int, measure: TwoTerm) -> list[list[compiled.Fold]]:
+        """Folds in one batch share their working memory, and the values of a user's entropy."""
+        size = min(10, max(1, len(self.folds) // effective_n_jobs(self.n_jobs)))
+        size = 1 if n_settings >= 1000 and measure.entropy is None else size
+        return [self._folds[i : i + size] for i in range(0, len(self.folds), size)]
+
+    def _workspaces(
+        self, batches: list, n_chunks: int, measure: TwoTerm, options: compiled.Options
+    ) -> Iterable[compiled.Workspace]:
+        """One for each chunk and batch, since two threads must not share one."""
+        new = (self._grower.on(batch, measure, options) for batch in batches * n_chunks)
+        if n_chunks > 1 or self.sample.X.size * len(batches) > MAX_CELLS:
+            return new
+        if len(self._kept) != len(batches):
+            self._kept = list(new)
+        for space in self._kept:  # a user's function is checked afresh for each table
+            space.measure, space.options = measure, options
+        return self._kept
+
+    def _run(self, work: Iterable[tuple], n_tasks: int) -> list[np.ndarray]:
+        cancelled = [False]
+        tasks = (delayed(_score_folds)(self._score, *one, cancelled) for one in work)
+        try:
+            if n_tasks == 1:  # to spare each generation joblib's start-up
+                return [task(*arguments) for task, arguments, _ in tasks]
+            return Parallel(self.n_jobs, prefer="threads")(tasks)
+        finally:
+            cancelled[0] = True  # after Ctrl-C, this stops the threads that are still at work
 
     def _n_chunks(self, n_settings: int, n_folds: int) -> int:
         """As few as bound the memory and one node's time, and keep every worker busy."""
@@ -292,6 +292,13 @@ class Sweeper:
                 delayed(_score_tree)(self.tree(table, i), *data) for i in range(len(table["r"]))
             )
         return np.array(found)
+
+
+def _by_likeness(table: Settings) -> np.ndarray:
+    """An order in which neighbours share the most work: the same r, then the same s, and so on."""
+    keys = [table[name] for name in ("min_samples_leaf", "mu", "lam")]
+    keys += [(1 - table["r"]) * table["s"], table["r"]]
+    return np.lexsort(keys + [table[name] for name in table if name.startswith(compiled.OWN)])
 
 
 def _score_folds(

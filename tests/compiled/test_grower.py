@@ -125,11 +125,9 @@ result = str([rse.export_text(tree), tree.apply(X).tolist(), scores])
     assert run.stdout.strip() == compiled["result"], run.stderr
 
 
-@pytest.mark.parametrize("memory", [2**15, 2**24], ids=["cramped", "roomy"])
 @pytest.mark.parametrize("pool_size", [64, room.POOL_SIZE])
-def test_nodes_kept_from_earlier_walks_change_nothing(table, monkeypatch, memory, pool_size):
+def test_a_workspace_kept_from_earlier_walks_changes_nothing(table, monkeypatch, pool_size):
     monkeypatch.setattr(room, "POOL_SIZE", pool_size)
-    monkeypatch.setattr(sweeps, "MEMORY", memory)
     X, y = table(5, 150, gaps=True)
     rng, folds = np.random.default_rng(0), sweeps.make_folds(3, X, y)
     sweeper = sweeps.Sweeper(X, y, folds, "confusion")
@@ -138,7 +136,7 @@ def test_nodes_kept_from_earlier_walks_change_nothing(table, monkeypatch, memory
         params["lam"] = rng.choice([0, 0, 0.5], 3)
         fresh = rse.sweep(X, y, params, cv=folds, scoring="confusion")
         np.testing.assert_array_equal(sweeper(sweeper.complete(params)), fresh)
-    assert sweeper._kept[0].room.archive.nodes["key"].any()
+    assert sweeper._kept
 
 
 def test_more_equal_rows_than_one_entry_holds():
@@ -169,15 +167,3 @@ def test_a_grower_that_reuses_its_memory_grows_the_same_trees_as_a_new_one():
         own = replace(sample, weight=weight)
         expected = tree.fit_sample(own, Grower(sample)).tree_
         np.testing.assert_equal(astuple(tree.fit_sample(own, shared).tree_), astuple(expected))
-
-
-@pytest.mark.parametrize("n_rows", [2**16 - 1, 2**18])
-def test_a_node_is_kept_only_if_its_counts_fit_the_archive(n_rows):
-    rng = np.random.default_rng(0)
-    X = rng.integers(4, size=(n_rows + 200, 2))
-    y = X[:, 0] + rng.normal(size=len(X)) > 2.5
-    folds, params = [(np.arange(n_rows), np.arange(n_rows, len(X)))], {"max_depth": [1, 2]}
-    sweeper = sweeps.Sweeper(X, y, folds, "confusion")
-    first, *later = (sweeper(sweeper.complete(params)) for _ in range(3))
-    np.testing.assert_array_equal(later, [first, first])
-    assert sweeper._kept[0].room.archive.nodes["key"].any() == (n_rows < 2**16)
