@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rse.experiments.cache import run_all
 from rse.experiments.comparison import (
     FOLDS,
     SETTING,
@@ -20,9 +21,10 @@ from rse.experiments.comparison import (
     small_classes_allowed,
     split,
 )
-from rse.files.datasets import Source, load_dataset, load_datasets
-from rse.search.methods import DEFAULT_LIMITS, METHODS
-from rse.search.sweeps import sweep
+from rse.files.datasets import Dataset, Source, load_dataset, load_datasets
+from rse.search.methods import DEFAULT_LIMITS, METHODS, as_method
+from rse.search.sweeps import make_folds, sweep
+from rse.search.trials import fold_mean
 
 Datasets = Source | Iterable[Source]
 
@@ -69,8 +71,22 @@ def tuning_scores(
 
 def rs_grids(datasets: Datasets, setup: Setup, n_jobs: int = -1) -> dict[str, pd.DataFrame]:
     """Each dataset's accuracy over the 100 × 100 grid, with s as the index and r as the columns."""
-    tried = searches(datasets, ["RSE"], setup, n_jobs).tried.droplevel("method")
-    return {name: t.pivot(index="s", columns="r", values="accuracy") for name, t in tried.items()}
+    tables, cells = load_datasets(datasets), as_method("RSE").settings()
+    calls = [(data, fold, cells, setup) for data in tables.values() for fold in range(FOLDS)]
+    scores = np.reshape(run_all(_on_one_fold, calls, n_jobs), (len(tables), FOLDS, -1))
+    return {
+        name: cells.assign(accuracy=fold_mean(own.T)).pivot(
+            index="s", columns="r", values="accuracy"
+        )
+        for name, own in zip(tables, scores, strict=True)
+    }
+
+
+@small_classes_allowed()
+def _on_one_fold(data: Dataset, fold: int, cells: pd.DataFrame, setup: Setup) -> np.ndarray:
+    """Each fold is a task of its own, so that the progress bar moves."""
+    folds = make_folds(FOLDS, data.X, data.y, random_state=setup.seed)
+    return sweep(data.X, data.y, cells, cv=[folds[fold]], **setup.limits)[:, 0]
 
 
 def histories(datasets: Datasets, setup: Setup, n_jobs: int = -1) -> dict[str, pd.DataFrame]:
