@@ -1,12 +1,14 @@
-"""What the datasets and the entropies look like (Table 3, Section 2)."""
+"""What the datasets and the entropies look like (Table 3, Sections 2 and 3.2)."""
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rse.criterion import split_scores
 from rse.entropy import rs_entropy
-from rse.files.datasets import Source, load_datasets
+from rse.files.datasets import Source, load_datasets, paper_values
 
 
 def describe_datasets(datasets: Source | Iterable[Source]) -> pd.DataFrame:
@@ -26,6 +28,24 @@ def describe_datasets(datasets: Source | Iterable[Source]) -> pd.DataFrame:
             "repeated rows": X.join(y).duplicated().sum(),
         }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("dataset")
+
+
+def worked_values() -> pd.DataFrame:
+    """The six scores that Section 3.2 works out, beside ours."""
+    unimproved: dict[str, Any] = {"lam": 1.0, "numeric_penalty": "entropy"}
+    cases = {
+        "Table 1, entropy": ("table_1", unimproved),
+        "Table 2, entropy": ("table_2", unimproved),
+        "Table 2, variance": ("table_2", {"lam": 0.5, "penalty_scale": None}),
+    }
+    ours = {}
+    for case, (name, options) in cases.items():
+        table = paper_values(name)
+        scores = split_scores(table[["X1", "X2"]], table.Y, r=1.0, **options)
+        ours[case] = scores[scores.impurity == 0].set_index("feature").score
+    return (
+        paper_values("worked_values").set_index("feature", append=True).assign(ours=pd.concat(ours))
+    )
 
 
 def two_class_curves(settings: dict[str, tuple[float, float]], n: int = 201) -> pd.DataFrame:

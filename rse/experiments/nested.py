@@ -12,18 +12,6 @@ from rse.search.methods import METHODS
 __all__ = ["PEER_GRID", "Study", "nested_scores", "peer_search", "study_rows"]
 
 ALL_METHODS = ("majority", "gain ratio", *METHODS, "CART", "scikit-learn", "auto")
-#: The comparisons across datasets that are fixed in advance.
-PLANNED = [
-    ("RSE", "GN"),
-    ("RSE", "SE"),
-    ("RSEIM", "GN"),
-    ("RSEIM", "SE"),
-    ("RSEIM", "RSE"),
-    ("RSEIM", "CART"),
-    ("auto", "scikit-learn"),
-]
-#: The datasets on which the ideas for "auto" were tried. The others played no part in it.
-DEVELOPMENT = ["paper", "Cleveland", "Contraceptive", "Ecoli", "German", "Hepatitis"]
 
 
 def nested_scores(

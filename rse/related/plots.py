@@ -4,8 +4,6 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
-from rse.plots.criterion import settings as named_points
-from rse.plots.results import lines
 from rse.plots.style import GREY, PALETTE
 
 _SHADES = "rocket_r"
@@ -25,11 +23,6 @@ def surface(table: pd.DataFrame, ax: Axes, label: str, most: float | None = None
     ax.set(xlabel=table.columns.name, ylabel=table.index.name)
 
 
-def mark_settings(settings: pd.DataFrame, ax: Axes) -> None:
-    """Name some points of the (r, s) plane."""
-    named_points(settings, ax)
-
-
 def shares(table: pd.DataFrame, ax: Axes) -> None:
     """A table of percentages, each printed on its shade."""
     sns.heatmap(
@@ -37,10 +30,6 @@ def shares(table: pd.DataFrame, ax: Axes) -> None:
     )
     ax.tick_params(length=0, labelrotation=0)
     ax.set(xlabel="", ylabel="")
-
-
-def by_method(table: pd.DataFrame, ax: Axes, label: str) -> None:
-    lines(table, ax, label)
 
 
 def missing_value_bias(table: pd.DataFrame, ax: Axes) -> None:

@@ -87,7 +87,6 @@ class Method:
             return trials.mean(decode(genes)).reshape(len(genes), -1).max(axis=1)
 
         budget = max(1, (n_evaluations or optimisers.BUDGET) // len(fixed))
-        trials.sweeper.repeated = optimiser != "random"
         generations = optimisers.OPTIMISERS[optimiser](fitness, len(bounds), budget, rng)
         return Outcome([decode(genes) for genes in generations])
 
@@ -145,8 +144,3 @@ def as_method(method: str | Method) -> Method:
     if str(method).lower() not in known:
         raise ValueError(f"method must be a Method or one of {list(known)}, not {method!r}")
     return known[method.lower()]
-
-
-def fixed_settings(method: str | Method) -> pd.DataFrame:
-    """The settings that a grid search tries, in order."""
-    return as_method(method).settings()

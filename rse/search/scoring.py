@@ -130,10 +130,6 @@ def _average_precision(k: int, *data: np.ndarray) -> np.ndarray:
     return _ratio((hits * precision).sum(axis=1), hits.sum(axis=1))
 
 
-def is_fast(scoring: object) -> bool:
-    return isinstance(scoring, str) and scoring in SCORES
-
-
 def fast_score(scoring: object, classes: np.ndarray, weightless: bool) -> Callable | None:
     """The score that needs no fitted trees, if there is one.
 

@@ -1,24 +1,22 @@
-"""The paper's claims, each as a list of checks, and one rule that turns checks into a verdict.
+"""The claims and verdicts that releases 1.0.0 and 1.1.0 offered. Notebook 12 has its own.
 
-Each claim is taken in the most favourable sense that its words allow.
+Each claim is a list of checks, and is taken in the most favourable sense that its words allow.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from rse import entropy
-from rse.criterion import split_scores
 from rse.experiments import protocols, significance
-from rse.experiments.description import describe_datasets
-from rse.experiments.nested import PLANNED
+from rse.experiments.description import describe_datasets, worked_values
 from rse.experiments.protocols import Setup, by_method
 from rse.experiments.readings import first_generation
 from rse.files.datasets import paper_values
+from rse.legacy.studies import PLANNED
 from rse.search.methods import METHODS
 
 #: Accuracies agree within this much, about the standard error on the smaller datasets.
@@ -84,24 +82,6 @@ def _agreement(ours: ArrayLike, printed: ArrayLike, evidence: str) -> tuple:
     gap = np.abs(np.subtract(np.asarray(ours), np.asarray(printed))).round(12)
     found = f"{spread(ours, 2)}; {spread(100 * gap)} points apart"
     return gap <= AGREEMENT, spread(printed, 2), found, evidence
-
-
-def worked_values() -> pd.DataFrame:
-    """The six scores that Section 3.2 works out, beside ours."""
-    unimproved: dict[str, Any] = {"lam": 1.0, "numeric_penalty": "entropy"}
-    cases = {
-        "Table 1, entropy": ("table_1", unimproved),
-        "Table 2, entropy": ("table_2", unimproved),
-        "Table 2, variance": ("table_2", {"lam": 0.5, "penalty_scale": None}),
-    }
-    ours = {}
-    for case, (name, options) in cases.items():
-        table = paper_values(name)
-        scores = split_scores(table[["X1", "X2"]], table.Y, r=1.0, **options)
-        ours[case] = scores[scores.impurity == 0].set_index("feature").score
-    return (
-        paper_values("worked_values").set_index("feature", append=True).assign(ours=pd.concat(ours))
-    )
 
 
 def of_theory() -> Iterator[Claim]:

@@ -1,4 +1,4 @@
-"""Figures of the fair comparison."""
+"""Figures that notebooks 11 and 20 drew in releases 1.0.0 and 1.1.0."""
 
 import pandas as pd
 from matplotlib.axes import Axes
