@@ -1,4 +1,7 @@
-"""Count a node's candidate splits into the pool, once for all the settings."""
+"""Put a node's candidate splits and their class counts in the pool, once for all the settings.
+
+`rse.compiled` explains the terms: pool, setting, entry, run, slot and gap.
+"""
 
 import numpy as np
 from numpy import uint64
@@ -7,7 +10,7 @@ from rse.compiled.jit import inlined, kernel, pasted, vector
 from rse.compiled.memory import Data, Levels, Pool, Scan
 from rse.compiled.records import Column, Entry, Moments, Rules, State, Task
 
-#: The most weight over which thresholds are skipped in a row. See `judge.in_doubt`.
+#: Skipping stops once the rows passed over weigh this much. `judge.in_doubt` relies on the bound.
 MAX_RUN = 64
 
 # Indices are cast to uint64 in the hot loops, so that numba skips its test for negative ones.
@@ -20,7 +23,7 @@ def entries_of(data: Data, task: Task, feature: int) -> np.ndarray:
 
 @inlined
 def weight_of(entry: Entry, weight: np.ndarray, weighted: bool) -> float:
-    """Weighted rows are never merged, so there an entry's id is its row."""
+    """The weight of an entry's rows. Weighted rows are never merged, so their id is their row."""
     return entry.count * weight[entry.id] if weighted else np.float64(np.int32(entry.count))
 
 
@@ -50,7 +53,7 @@ def welford(moments: Moments, x: float, w: float) -> float:
 def sums_of_squares(
     entries: np.ndarray, weight: np.ndarray, weighted: bool, unit: float, scan: Scan, state: State
 ) -> None:
-    """The within-class sum of squares (Eq. 20) from each end to each entry."""
+    """Fill `scan.squares`: the within-class sum of squares (Eq. 20) up to and from each entry."""
     moments, number, out = scan.moments, scan.number, scan.squares
     for k in range(state.n_classes):
         moments[k, 0].mass = moments[k, 0].total = moments[k, 1].mass = moments[k, 1].total = 0.0
@@ -79,7 +82,7 @@ def start_numerical(
         scan.missing[scan.number[entry.label]] += weight_of(entry, weight, weighted)
         state.n_missing += entry.count
     if rules.fractions:
-        # Subtracting weights from a total would leave a residue where a class has run out.
+        # Sum from the right, since subtracting from a total might not leave an empty class at 0.
         for i in range(observed - 1, -1, -1):
             k = scan.number[entries[uint64(i)].label]
             scan.rest[uint64(i)] = scan.right[k]
@@ -106,10 +109,10 @@ def add_thresholds(
     rules: Rules,
     state: State,
 ) -> bool:
-    """Add the observed rows' counts at each threshold. True if `limit` stopped it early.
+    """Add a candidate for each threshold, leaving out gaps. Returns True if `limit` stopped it.
 
     A concave criterion has no minimum inside a run of one class (Fayyad and Irani, 1992),
-    so such thresholds are skipped, where the run's ends are allowed to every setting.
+    so those thresholds are skipped, provided that every setting's leaf size allows both its ends.
     """
     n_classes, n_rows, c, n_left = state.n_classes, state.n_rows, state.n_candidates, state.n_left
     least, most = state.min_leaf - state.n_missing, n_rows - state.min_leaf
@@ -154,7 +157,7 @@ def add_thresholds(
 
 @inlined
 def finish_thresholds(first: int, column: Column, scan: Scan, pool: Pool, state: State) -> None:
-    """Give the new candidates their variance (Eq. 20), their gaps and their size."""
+    """Scale the new candidates' variance (Eq. 20), add the gaps, and size the smaller child."""
     scale = column.scale / state.total if state.variance else 0.0
     multiply(pool.variance[first : state.n_candidates], scale)
     if state.n_missing:
@@ -171,16 +174,16 @@ def multiply(values: np.ndarray, factor: float) -> None:
 
 @vector
 def to_smaller(rows: np.ndarray, n_rows: float) -> None:
-    """Turn the rows of each left child into those of the smaller child."""
+    """Replace the number of rows in each left child by the number in the smaller child."""
     for c in range(len(rows)):
         rows[c] = min(rows[c], n_rows - rows[c])
 
 
 @kernel
 def add_gaps(first: int, cost: float, missing: np.ndarray, pool: Pool, state: State) -> None:
-    """Double the new candidates: the missing rows go left, then right.
+    """Make two of each new candidate: the missing rows go left in one, and right in the next.
 
-    After the last observed entry, going right is the split "is missing".
+    At the threshold after the last observed value, sending them right gives the split "is missing".
     """
     for c in range(state.n_candidates - 1, first - 1, -1):
         for missing_left in range(2):
@@ -207,7 +210,7 @@ def copy_candidate(pool: Pool, c: int, to: int, state: State) -> None:
 def sum_others(
     values: np.ndarray, out: np.ndarray, feature: np.ndarray, first: int, last: int, width: int
 ) -> None:
-    """Sum each slot's fellows in its column. Subtracting from a total would cancel."""
+    """For each slot, sum its column's other slots. Subtracting from a total would lose digits."""
     for k in range(width):
         total, owner = 0.0, -1
         for slot in range(first, last):
@@ -249,7 +252,7 @@ def add_levels(
         levels.rows[last] = min(n_rows, state.n_rows - n_rows)
         last += 1
     sum_others(levels.counts, levels.others, levels.feature, first, last, width)
-    # Two levels give one split and, in the RS-entropy, a penalty of 0. So they need no slots.
+    # A column of two levels has one split, whose RS-entropy penalty is 0, so it keeps no slots.
     binary = last - first == 2 and not rules.function
     for slot in range(first, first + 1 if binary else last):
         if levels.rows[slot] >= state.min_leaf:

@@ -1,4 +1,4 @@
-"""Choose one node's split for each setting (Algorithm 1, lines 2-19)."""
+"""Choose a node's split for each setting (Algorithm 1, lines 2-19). Glossary: `rse.compiled`."""
 
 import numpy as np
 
@@ -9,17 +9,18 @@ from rse.compiled.judge import judge, may_split
 from rse.compiled.memory import LANES, Custom, Data, Levels, Pool, Scan
 from rse.compiled.records import CONFUSION, Rules, State, Task
 
-#: In a node this small, runs are short and their ends often tie, so none is skipped.
+#: A node of at most this many rows skips no threshold, as its runs are short and often tie.
 SMALL_NODE = 16
 CHOSEN, IN_DOUBT, POOL_FULL = range(3)
 
 
 @inlined
 def rows_to_outvote(counts: np.ndarray, rules: Rules, state: State) -> float:
-    """The rows outside the node's largest class, as far as they matter.
+    """The number of rows outside the node's largest class.
 
-    If they are fewer than half a leaf, every leaf below would predict that class,
-    and a count of predictions need not grow those leaves.
+    If that is under half of `min_samples_leaf`, every leaf below would predict the largest class,
+    so a confusion matrix does not need those leaves. With weights, or for any other output, this
+    shortcut does not hold, and a mixed node gives infinity.
     """
     if rules.output != CONFUSION or rules.weighted:
         return np.inf if state.n_classes > 1 else 0.0
@@ -50,7 +51,7 @@ def plan(
 
 @inlined
 def draw_column(order: np.ndarray, drawn: int, rules: Rules, state: State) -> int:
-    """One step of a Fisher-Yates shuffle, on Park and Miller's generator."""
+    """The next column to try. A shuffle is Fisher-Yates, with Park and Miller's generator."""
     if rules.shuffle:
         state.seed = state.seed * 48271 % 2147483647
         other = drawn + state.seed * (len(order) - drawn) // 2147483647
@@ -124,14 +125,15 @@ def choose(
     rules: Rules,
     state: State,
 ) -> int:
-    """Fill `choice` with each setting's best candidate, or say why that needs another try.
+    """Fill `choice` with each setting's best candidate, and return CHOSEN.
 
-    A large node passes through the pool in blocks, so that the work stays in the cache. After
-    each block the pool is thinned to the leaders so far.
+    A large node's candidates pass through the pool in blocks that fit the processor's cache. After
+    each block, only those that may still win are kept. The caller must try again after POOL_FULL
+    (too many were kept) or IN_DOUBT (a skipped threshold might win).
     """
-    limit = len(pool.rows) // 2 - LANES  # gaps double the candidates
-    drawn = feature = int(np.int64(0))  # a plain 0 would compile the callees twice
-    more = last = np.bool_(False)
+    limit = len(pool.rows) // 2 - LANES  # half, because gaps double a column's candidates
+    drawn = feature = int(np.int64(0))  # with a literal 0, numba would compile callees twice
+    more, last = np.bool_(False), False
     state.n_candidates = state.n_slots = 0
     while True:
         while not last and state.n_candidates < limit:

@@ -1,6 +1,7 @@
-"""Give each setting of a user's criterion its best candidate. Every score is exact.
+"""Find the best candidate for each setting of a user's criterion. Every score is exact.
 
-The function is called through its address, so that the walk is compiled only once for all.
+The user's function is called through its address, so that one compiled walk serves every function.
+A "vector" here is one child's class counts, and `rse.compiled` explains the other terms.
 """
 
 from collections.abc import Callable
@@ -40,10 +41,10 @@ _call: Any = intrinsic(_call_by_address)
 
 @inlined
 def call(counts: np.ndarray, row: int, custom: Custom, rules: Rules) -> float:
-    """The user's function, at one row of its parameters. The first failure is noted for Python."""
+    """Call the user's function with one row of its parameters. Note the first failure, if any."""
     if custom.failure[0]:
         return 0.0
-    copy = custom.failure[2:]  # which the function is free to change
+    copy = custom.failure[2:]  # the function gets a copy, since it may change its argument
     for k in range(len(counts)):
         copy[k] = counts[k]
     value = _call(rules.function, copy.ctypes.data, len(counts), custom.params[row].ctypes.data)
@@ -77,7 +78,7 @@ def score_split(c: int, row: int, scan: Scan, pool: Pool, custom: Custom, rules:
 
 @inlined
 def remember(child: int, scan: Scan, pool: Pool, custom: Custom, state: State) -> int:
-    """The place of a child's counts among the vectors, where they are added if they are new."""
+    """The index of a child's counts in `custom.vectors`, to which they are added if new."""
     new, key = custom.vectors[state.n_vectors], uint64(0)
     for label in range(len(new)):
         new[label] = pool.counts[scan.number[label], child] if scan.counts[label] > 0 else 0.0
@@ -164,7 +165,7 @@ def judge_custom(
 ) -> None:
     """Fill `choice` from the pool."""
     remember_pool(scan, pool, custom, rules, state)
-    row = -1  # of the parameters, for which `pool.term` holds the first terms
+    row = -1  # the row of parameters whose scores, without penalties, are in `pool.term`
     for i in range(len(ids)):
         setting, lowest, choice[i] = settings[ids[i]], np.inf, -1
         if not may_split(setting, state.n_rows, state.depth):
@@ -189,7 +190,7 @@ def judge_custom(
             total = pool.term[c] + setting.mu * spread
             pool.score[c] = total / state.total + setting.lam * pool.variance[c]
             lowest = min(lowest, pool.score[c])
-        record = np.inf  # a later candidate can win in the end only if it is lower
+        record = np.inf  # a tie goes to the first, so a later candidate is kept only if lower
         for c in range(state.n_candidates):
             if pool.score[c] <= lowest + TIE * abs(lowest) and pool.score[c] < record:
                 choice[i] = c if choice[i] < 0 else choice[i]

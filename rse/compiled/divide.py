@@ -1,7 +1,7 @@
 """Send a node's settings, and then its rows, to its children (Algorithm 1, lines 20-21).
 
 A node's rows are divided at once. Its sorted columns, which take far longer, are divided only when
-a child is about to look for a split. So leaves never pay for that.
+a child is about to look for a split, so leaves never pay for that. Glossary: `rse.compiled`.
 """
 
 import numpy as np
@@ -17,7 +17,7 @@ from rse.splits import TIE
 
 @inlined
 def push(task: Task, walk: Walk, state: State) -> Task:
-    """Put a copy of a task on the stack, and return it for changing."""
+    """Put a copy of a task on the stack, and return the copy for the caller to change."""
     walk.tasks[state.n_tasks] = task
     state.n_tasks += 1
     return walk.tasks[state.n_tasks - 1]
@@ -36,8 +36,8 @@ def branch(
             votes[c] += 1
     for g in range(n_groups):
         largest = g if votes[chosen[g]] > votes[chosen[largest]] else largest
-    # The largest group goes last and divides the rows in place. Every other group works
-    # on a copy, and has at most half the settings, so copies nest only log₂ deep.
+    # The largest group is pushed first, so it runs last and can divide the rows in place. Any other
+    # works on a copy, and has at most half the settings, so copies nest only log₂(settings) deep.
     chosen[0], chosen[largest] = chosen[largest], chosen[0]
     together = n_groups == 1 and votes[chosen[0]] == len(ids)
     first = task.first if together else task.free_ids
@@ -111,7 +111,7 @@ def smaller_rows(task: Task, rows: np.ndarray) -> tuple[np.ndarray, bool]:
 
 @inlined
 def mark(rows: np.ndarray, entry_of: np.ndarray, moved: np.ndarray, on: bool) -> None:
-    """Count these rows in each entry that stands for them; or, without `on`, clear those."""
+    """Count in `moved` how many of these rows each entry holds. With `on` false, reset to 0."""
     for row in rows:
         moved[row] = moved[row] + 1 if on else 0
         for place in range(entry_of.shape[1]):
@@ -134,7 +134,7 @@ def divide_column(
     marks: np.ndarray,
     spare: np.ndarray,
 ) -> tuple[np.int64, np.int64]:
-    """Send the marked rows one way, and the rest the other. Returns each side's entries."""
+    """Send the marked rows one way and the rest the other. Returns each side's count of entries."""
     i, j = uint64(0), uint64(0)
     if merged:
         for one in source:
@@ -157,14 +157,17 @@ def divide_column(
 
 @inlined
 def divide_columns(data: Data, task: Task, walk: Walk) -> None:
-    """Only the smaller child's rows are counted. The larger is what remains of the parent, so
-    peeling off a few rows is cheap. These are whole numbers, so nothing cancels."""
+    """Divide each sorted column's entries between a node's children.
+
+    Only the smaller child's rows are counted, so splitting off a few rows is cheap. The larger
+    child's counts come by subtraction, which is exact because they are whole numbers.
+    """
     smaller, moves_left = smaller_rows(task, data.rows)
     n_left = task.middle - task.to
     mark(smaller, data.entry_of, walk.moved, np.bool_(True))
     for feature in range(len(data.columns)):
         source, target = entries_of(data, task, feature), data.entries[feature][task.to :]
-        if source[0].value == source[-1].value:  # one entry is enough to show that
+        if source[0].value == source[-1].value:  # constant, so each child needs just one entry
             target[0], target[n_left], lengths = source[0], source[0], (1, 1)
         else:
             merged = data.columns[feature].merged >= 0
@@ -177,7 +180,7 @@ def divide_columns(data: Data, task: Task, walk: Walk) -> None:
 
 @kernel
 def reach_columns(data: Data, depth: int, walk: Walk, state: State) -> None:
-    """Divide the columns along the path, down to `depth`."""
+    """Divide the columns by each split on the path that has not yet done so, down to `depth`."""
     for task in walk.path[state.columns_depth : depth]:
         divide_columns(data, task, walk)
         state.columns_depth += 1
@@ -194,7 +197,7 @@ def place_threshold(
         high = value if value < high else high
     if high == np.inf or low <= low / 2 + high / 2 < high:  # at ∞ the split is "is missing"
         task.threshold = low / 2 + high / 2
-    if not gaps:  # then a gap in a new row will follow the heavier child
+    if not gaps:  # no training row had a gap here, so a new row's gap follows the heavier child
         counts, left, right = walk.counts[state.n_tasks], 0.0, 0.0
         for label in range(counts.shape[1]):
             left, right = left + counts[0, label], right + counts[1, label]
@@ -203,7 +206,10 @@ def place_threshold(
 
 @inlined
 def divide(data: Data, walk: Walk, out: Output, rules: Rules, state: State) -> Task:
-    """Move a split from the stack to the path, and push each child that a test row reaches."""
+    """Move a split from the stack to the path, divide its rows, and push a task for each child.
+
+    Unless the walk is to return the nodes, a child that no test row reaches is left out.
+    """
     slot = state.n_tasks
     depth = walk.tasks[slot].depth
     walk.path[depth] = walk.tasks[slot]

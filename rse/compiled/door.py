@@ -1,4 +1,4 @@
-"""The Python side of the compiled grower: sort once, then fit or sweep any rows."""
+"""The way into the compiled grower: sort the columns once, then grow trees on any of the rows."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ def _steps(nodes: Nodes) -> np.ndarray:
 
 def find_leaves(nodes: Nodes, X: np.ndarray) -> np.ndarray:
     """The leaf of each encoded row."""
-    if "steps" not in vars(nodes):  # as a cached property would; Nodes must not import this module
+    if "steps" not in vars(nodes):  # cached from here, since Nodes must not import this module
         vars(nodes)["steps"] = _steps(nodes)
     leaves, X = np.zeros(len(X), np.int64), X.view()
     X.flags.writeable = False  # so that numba compiles one version, not two
@@ -44,7 +44,7 @@ def find_leaves(nodes: Nodes, X: np.ndarray) -> np.ndarray:
 
 @dataclass
 class Grower:
-    """A sample with its columns sorted. With `once`, one tree uses them up, to save memory."""
+    """A sample with its columns sorted. With `once`, one tree overwrites them, to save memory."""
 
     sample: Sample
     once: bool = False
@@ -59,7 +59,7 @@ class Grower:
             for x, entries in zip(map(np.array, X.T), self._sorted, strict=True)
         ]
         self._repetitive = np.array(n_values) <= len(y) / 2
-        # One for each thread. Allocating takes longer than a small tree does.
+        # Each thread keeps its working arrays, as allocating takes longer than a small tree does.
         self._rooms: dict[int, Room | None] = {}
 
     def grow(
@@ -76,7 +76,7 @@ class Grower:
         return nodes
 
     def on(self, folds: list[Fold], measure: TwoTerm, options: Options) -> Workspace:
-        """Something that grows these folds' trees. `measure` gives what all settings share."""
+        """A workspace that grows these folds' trees. `measure` gives what all settings share."""
         return Workspace(
             self.sample, self._sorted, self._repetitive, folds, measure, options, self.once
         )

@@ -1,4 +1,4 @@
-"""Scores to full precision, as in `rse.criterion`, for the few candidates that need them."""
+"""Score the screen's shortlist in full, as `rse.criterion` does. Glossary: `rse.compiled`."""
 
 import math
 
@@ -64,7 +64,7 @@ def score(pool: Pool, levels: Levels, c: int, setting: Setting, state: State) ->
 
 @inlined
 def repeats(pool: Pool, early: int, late: int, setting: Setting, state: State) -> bool:
-    """Whether a candidate has the counts of an earlier one, and no smaller penalty."""
+    """Whether `late` cannot beat `early`, because it has the same counts and no smaller penalty."""
     same = mirrored = True
     for k in range(state.n_classes):
         left, right = pool.counts[k, np.uint64(2 * early)], pool.counts[k, np.uint64(2 * early + 1)]
@@ -80,14 +80,14 @@ def repeats(pool: Pool, early: int, late: int, setting: Setting, state: State) -
 
 @inlined
 def settle(pool: Pool, levels: Levels, n: int, setting: Setting, state: State) -> int:
-    """Cut a shortlist of n to those that win now, or could once more candidates come.
+    """Cut a shortlist of n to the winner and any that could still win when more candidates come.
 
-    The winner is left first: the earliest within the tie tolerance of the lowest score.
+    Returns how many are left. The winner is first: the earliest that ties with the lowest score.
     """
     listed, kept = pool.shortlist, 1
     for i in range(1, n):
         fresh = True
-        for j in range(min(kept, 8 + state.n_classes)):  # a bound keeps this linear
+        for j in range(min(kept, 8 + state.n_classes)):  # the bound keeps the time linear in n
             if repeats(pool, listed[j], listed[i], setting, state):
                 fresh = False
                 break

@@ -1,4 +1,4 @@
-"""Compile a user's criterion so that the walk can call it, and check that it is still theirs.
+"""Compile a user's criterion for the compiled grower, and check that its answers do not change.
 
 numba is not Python: it freezes the values of globals, and its integers are a machine's, so that
 2 ** -1 is 0. A compiled function is therefore used only where it gives Python's answers.
@@ -22,7 +22,7 @@ from rse.criterion import TwoTerm, name_of, own_parameters
 from rse.encoding import Sample
 
 _POINTER = types.CPointer(types.float64)
-# numba cannot pass arguments by names that are known only now, except in source.
+# The parameters' names are known only at run time, so the call must be written as source.
 _CALLER = """
 def caller(pointer, n, params):
     counts = carray(pointer, n)
@@ -31,7 +31,7 @@ def caller(pointer, n, params):
     except Exception:
         return nan
 """
-#: The first setting is checked on all these vectors of counts, and each other on the next few.
+#: A probe is a made-up vector of counts. The first setting is checked on all, and others on a few.
 _N_PROBES, _PER_SETTING = 12, 2
 _COMPILING = Lock()
 
@@ -41,7 +41,7 @@ class SlowCriterionWarning(UserWarning):
 
 
 class Caller:
-    """A function as `double f(double *counts, intp n, double *params)`, or its `fault`."""
+    """Compiles to `double f(double *counts, intp n, double *params)`, or says why not: `fault`."""
 
     def __init__(self, function: Callable, arguments: str) -> None:
         self.function, self.arguments, self.fault = function, arguments, ""
@@ -82,7 +82,7 @@ def trusted_caller(
     if other := [key for key, column in values.items() if column.dtype.kind not in "biuf"]:
         return _refuse(name, f"numba cannot compile it: its parameter {other[0]} is not a number")
     function = TWINS.get(function, function)
-    # Floats behave as Python's integers do, but an index must be a real integer.
+    # Try integers as floats first, which act more like Python's. An index needs a real integer.
     for arguments in dict.fromkeys(_arguments(measure, values, kind) for kind in ("float", "int")):
         with _COMPILING:
             caller = _caller(function, arguments)
@@ -131,7 +131,7 @@ def _difference(
             try:
                 with np.errstate(all="ignore"):
                     theirs = measure.call(counts, **setting)
-            except ValueError:  # which is no fault, if the grower never meets these counts
+            except ValueError:  # this is not a fault, as the grower may never meet these counts
                 theirs = np.nan
             scale = max(scale, abs(theirs))
             if not abs(ours - theirs) <= 1e-8 * scale and np.isfinite([ours, theirs]).any():
@@ -154,7 +154,7 @@ def _constants(function: Callable) -> tuple:
     values = [cell.cell_contents for cell in function.__closure__ or ()]
     values += [function.__globals__.get(name) for name in names]
     opened = set()
-    for value in values:  # which grows, so that it reaches package.module.name
+    for value in values:  # the list grows as we go, so that it reaches package.module.name
         if inspect.ismodule(value) and value not in opened:
             opened.add(value)
             values += [vars(value).get(name) for name in names]

@@ -1,7 +1,8 @@
 """How the kernels are compiled and cached.
 
-Decorators: `entry` is called from Python; `kernel` and `vector` are called by other kernels;
-`inlined`, `loose` and `pasted` become part of their callers. None may allocate an array.
+A kernel is a compiled function, and may not allocate an array. Its decorator says how it is called:
+`entry` from Python; `kernel` and `vector` from other kernels; `inlined`, `loose` and `pasted` as
+part of their callers. `vector` and `loose` are tuned for SIMD loops, with looser arithmetic.
 """
 
 import gc
@@ -49,7 +50,7 @@ def _pipeline(name: str, *attributes: str) -> type:
 
 
 def _tuning() -> tuple[dict[str, Any], dict[str, Any]]:
-    """Options for scalar and for vector code that rest on numba's internals, where they work."""
+    """Options for scalar and for vector code. They use numba's internals, so may be left empty."""
     try:
         # Most loops here run a few times, or chase indices. Unrolling them and making vector
         # copies of them would gain nothing, and add a quarter to the time to compile.
@@ -92,7 +93,7 @@ _SOURCE = hashlib.sha256(
 def entry(function: Callable) -> Callable:
     """Compile a kernel that Python calls, and cache it on disk where that is possible."""
     # numba checks only the file of the cached function, and would miss an edit to a
-    # callee elsewhere. It names the cache after the function, so the name covers them all.
+    # callee elsewhere. It names the cache after the function, so we add a hash of all the files.
     function.__qualname__ += f"_{_SOURCE}"
     try:
         compiled = numba.njit(**_SCALAR, cache=True)(function)

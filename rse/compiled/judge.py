@@ -1,4 +1,7 @@
-"""Give each setting of the RS-entropy its best candidate: by the screen, then exactly."""
+"""Find the best candidate for each setting of the RS-entropy: roughly, then exactly.
+
+`rse.compiled` explains setting, pool, screen and run, and `screen` explains b and a child's term.
+"""
 
 import numpy as np
 
@@ -16,7 +19,7 @@ def may_split(setting: Setting, n_rows: int, depth: int) -> bool:
 
 @inlined
 def in_doubt(pool: Pool, n_listed: int) -> bool:
-    """Whether both ends of a skipped run are on the shortlist.
+    """Whether a skipped threshold might win, because both ends of its run are on the shortlist.
 
     By concavity, a threshold inside can tie with the best only if both ends are within
     `MAX_RUN` + 1 times the tie tolerance of it, and the screen's margin is wider than that.
@@ -32,10 +35,10 @@ def in_doubt(pool: Pool, n_listed: int) -> bool:
 def next_terms(
     pool: Pool, n: int, b: float, old_b: float, step: float, n_steps: int
 ) -> tuple[float, int]:
-    """Bring the children's terms from `old_b` to `b`, at the same r.
+    """Update the children's terms from `old_b` to `b`, at the same r.
 
-    Along a grid's evenly spaced s, each term is the last times a constant. Returns the step
-    that `pool.step` is for, and how many steps in a row have each added their error.
+    Where s is evenly spaced, as in a grid, each step multiplies a term by the same factor, kept in
+    `pool.step`. Returns the change in b that it is for, and the number of such steps in a row.
     """
     if min(abs(b), abs(old_b)) < screen.NEAR or n_steps >= screen.MAX_STEPS:
         screen.to_terms(pool.renyi, pool.share, b, pool.term, 2 * n)
@@ -49,7 +52,10 @@ def next_terms(
 
 @inlined
 def best_of(pool: Pool, levels: Levels, n: int, setting: Setting, guess: int, state: State) -> int:
-    """A setting's candidate, once the terms and penalties are its own; -1 for none; -2 in doubt."""
+    """A setting's best candidate, or -1 if it allows none, or -2 if a skipped threshold might win.
+
+    The pool's terms and penalties must already be those of this setting.
+    """
     factor = 1 / (state.total * (setting.b if abs(setting.b) >= screen.NEAR else 1.0))
     listed = screen.shortlist(
         pool.term, factor, pool.penalty, setting, guess, pool.score, pool.shortlist, n
@@ -75,13 +81,13 @@ def judge(
 ) -> bool:
     """Fill `choice` from the pool. False means that a skipped threshold might win.
 
-    The settings are sorted, so each step is redone only when its parameters change.
+    Similar settings come together, and each step is redone only when its parameters change.
     """
     if state.n_candidates == 0:
         return True
     n, fractions = screen.padded(2 * state.n_candidates) // 2, powers.shape[1] == 0
     screen.prepare(pool, n, fractions, state)
-    r, b, lam, mu, min_leaf = 0.0, 0.0, 0.0, 0.0, 0  # of the last setting
+    r, b, lam, mu, min_leaf = 0.0, 0.0, 0.0, 0.0, 0  # those of the previous setting
     best, have_logs, step, n_steps = -1, False, 0.0, 0
     for i in range(len(ids)):
         setting = settings[ids[i]]

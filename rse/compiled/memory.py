@@ -1,4 +1,4 @@
-"""The arrays that the kernels work in. Python allocates them all."""
+"""The arrays that the kernels work in, all allocated by Python. Glossary: `rse.compiled`."""
 
 import math
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 
 from rse.compiled.records import Candidate, Moments, records
 
-#: Vector loops run over a multiple of this many entries, which spares them a scalar tail.
+#: Vector loops are padded to a multiple of this length, so that no items are left over at the end.
 LANES = 8
 
 
@@ -15,9 +15,9 @@ class Folds(NamedTuple):
     """What each fold's root is made from."""
 
     source: np.ndarray  # columns × rows: every row's entry, sorted
-    copies: np.ndarray  # folds × rows
+    copies: np.ndarray  # folds × rows: how many times the fold trains on the row
     weight: np.ndarray
-    min_weight: np.ndarray  # of a child, in each fold
+    min_weight: np.ndarray  # the least weight that a child may have, in each fold
 
 
 class Data(NamedTuple):
@@ -26,30 +26,30 @@ class Data(NamedTuple):
     X: np.ndarray  # flat
     weight: np.ndarray
     rows: np.ndarray
-    entries: np.ndarray  # columns × room, each node's in rising order with missing values last
-    lengths: np.ndarray  # at the start of a node's range: how many entries it has there
+    entries: np.ndarray  # columns × places; each node's are in rising order, with gaps last
+    lengths: np.ndarray  # a node's number of entries in each column, stored where its range starts
     entry_of: np.ndarray  # rows × merged columns: the id of the entry that stands for the row
     columns: np.ndarray
-    powers: np.ndarray  # cʳ for each r and whole count c; empty if counts can be fractions
+    powers: np.ndarray  # cʳ for each r and whole count c; empty if the screen must compute them
 
 
 class Walk(NamedTuple):
     """The depth-first walk over the nodes of all the settings' trees."""
 
     tasks: np.ndarray  # a stack
-    counts: np.ndarray  # task × side × label: the weights that its split gives
+    counts: np.ndarray  # task × side × label: the class weights in each child of the task's split
     path: np.ndarray  # the splits from the root to the node being visited
-    ids: np.ndarray  # a stack of groups of settings
+    ids: np.ndarray  # a stack of groups of settings, each setting given by its index
     choice: np.ndarray  # the candidate that each setting at the node chose, or -1 for a leaf
     chosen: np.ndarray  # the different candidates among those
-    latest: np.ndarray  # each class's last entry, while a root's are merged
-    moved: np.ndarray  # for each id: how many of its rows go to the smaller child
+    latest: np.ndarray  # each class's newest entry, used while merging a root's entries
+    moved: np.ndarray  # for each entry's id: how many of its rows go to the smaller child
     spare_entries: np.ndarray
     spare_rows: np.ndarray
 
 
 class Scan(NamedTuple):
-    """Running sums along one column. Classes are numbered among those in the node."""
+    """Running sums along one column. A label is a class; its number counts only those present."""
 
     order: np.ndarray  # the columns, as drawn
     number: np.ndarray  # each label's number in the node
@@ -74,16 +74,16 @@ class Scan(NamedTuple):
 
 
 class Pool(NamedTuple):
-    """Candidate splits. Candidate c has children 2c and 2c + 1."""
+    """The current node's candidate splits. Candidate c has children 2c and 2c + 1."""
 
     splits: np.ndarray
     variance: np.ndarray  # Eq. 20
-    rows: np.ndarray  # in the smaller child
+    rows: np.ndarray  # how many are in the smaller child
     counts: np.ndarray  # classes × children
-    # The screen's, for each child
+    # The screen's working arrays, with a value for each child
     whole: np.ndarray  # the counts as integers, to look up their powers
     logs: np.ndarray
-    share: np.ndarray
+    share: np.ndarray  # the child's total weight
     log_share: np.ndarray
     renyi: np.ndarray
     term: np.ndarray
@@ -94,12 +94,12 @@ class Pool(NamedTuple):
     score: np.ndarray
     shortlist: np.ndarray
     keep: np.ndarray  # some setting may yet choose it
-    votes: np.ndarray  # how many did
+    votes: np.ndarray  # how many settings chose it
     buffer: np.ndarray  # one vector of counts, or both children's
 
     @classmethod
     def of(cls, size: int, n_classes: int, n_slots: int) -> "Pool":
-        size += -size % 16 + 48  # for the padding, and to spread rows over the cache
+        size += -size % 16 + 48  # allows for padding, and spreads the arrays over the cache
         return cls(
             splits=records(size, Candidate),
             **_zeros("variance rows level_penalty penalty score", size),
@@ -119,7 +119,7 @@ class Levels(NamedTuple):
     rows: np.ndarray
     counts: np.ndarray
     others: np.ndarray  # the same class at the column's other levels
-    # The screen's
+    # The screen's working arrays
     logs: np.ndarray
     log_others: np.ndarray
     term: np.ndarray
@@ -141,8 +141,8 @@ class Custom(NamedTuple):
     params: np.ndarray  # a row for each different setting of the function's parameters
     vectors: np.ndarray
     values: np.ndarray  # vectors × rows of `params`: weight times entropy, or NaN until needed
-    table: np.ndarray  # a hash table of places in `vectors`, from 1
-    vector_of: np.ndarray  # for each child in the pool
+    table: np.ndarray  # a hash table that holds 1 + an index into `vectors`, or 0 if empty
+    vector_of: np.ndarray  # each pool child's index in `vectors`
     failure: np.ndarray  # where the function failed: how many counts, the row, then the counts
 
     @classmethod
@@ -160,12 +160,12 @@ class Custom(NamedTuple):
 
 
 class Output(NamedTuple):
-    """The rows to classify, and what the walk finds. What it is not asked for is empty."""
+    """The test rows, and the walk's results. A result that was not asked for is an empty array."""
 
     test: np.ndarray  # their numbers in `Data.X`
     y: np.ndarray
     weight: np.ndarray
-    order: np.ndarray  # places in `test`, sorted into the nodes
+    order: np.ndarray  # indices into `test`, arranged so that each node's are together
     counts: np.ndarray  # one leaf's weight of each true class
     confusion: np.ndarray  # fold × predicted × true × setting
     reached: np.ndarray  # setting × test row: the leaf's row in `value`

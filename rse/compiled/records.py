@@ -1,4 +1,4 @@
-"""The records that the kernels read and write. Each class describes a NumPy dtype."""
+"""The records that the kernels read and write, as NumPy dtypes. Glossary: `rse.compiled`."""
 
 from functools import cache
 from typing import Annotated
@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from numba import config
 
-#: What a walk is for: one tree's nodes; or, of many trees, each test row's class or its leaf.
+#: What a walk returns: one tree's nodes, or many trees' confusion matrices or test rows' leaves.
 NODES, CONFUSION, LEAVES = range(3)
 #: The most rows that one entry can stand for.
 MAX_COUNT = 2**15 - 1
@@ -23,9 +23,9 @@ class Entry:
 
 class Column:
     categorical: bool
-    merged: int  # its place in `Data.entry_of`, or -1 if each of its entries is one row
+    merged: int  # its column in `Data.entry_of`, or -1 if each of its entries is one row
     unit: float  # a power of two that brings its values near 1
-    scale: float  # turns a variance in those units into the penalty's
+    scale: float  # multiplies a variance in those units to give the one in the penalty
     gap_cost: float  # the penalty for a missing row
 
 
@@ -39,56 +39,56 @@ class Setting:
     min_samples_leaf: int
     entropy: int  # its row in `Data.powers`, or in `Custom.params`
     concave: bool
-    relative: float  # the screen's error is within relative × score + absolute
+    relative: float  # the screen's error is at most relative × |score| + absolute
     absolute: float
 
 
 class Test:
     """A split, as `rows.goes_left` reads it."""
 
-    floor: float  # the least value that goes left: the level itself, or -∞
+    floor: float  # the least value that goes left: a categorical split's level, or else -∞
     threshold: float
     feature: Annotated[int, "u4"]
     missing_left: bool
 
 
 class Step(Test):
-    """A node of a fitted tree. A leaf leads to itself."""
+    """A node of a fitted tree, for prediction. Both children of a leaf are the leaf itself."""
 
     children: Annotated[np.ndarray, "2u4"]  # right, then left
 
 
 class Task(Test):
-    """A node to visit, with the split that made it; or, with `divide`, one to split."""
+    """A node to visit, with the split that made it. If `divide` is set, a node and its split."""
 
     divide: bool
-    in_place: bool  # no other task still needs this node's entries
-    side: int  # of its parent: 0 for the left
+    in_place: bool  # its entries may be overwritten, since no other task still needs them
+    side: int  # 0 if it is its parent's left child, or 1 if the right
     fold: int
     depth: int
-    parent: int  # among the nodes recorded
+    parent: int  # its parent's index in `Output.nodes`
     start: int  # its range in `Data.rows`, and in each column of `Data.entries`
     stop: int
-    to: int  # where its left child's range begins, and where its right child's does
-    middle: int
+    to: int  # where its left child's range begins
+    middle: int  # where its right child's range begins
     test_start: int  # its range in `Output.order`
     test_stop: int
     first: int  # the range of `Walk.ids` that holds the settings which reach it
     last: int
-    free_rows: int  # where a copy of its rows, and a regrouping of its settings, may go
-    free_ids: int
+    free_rows: int  # where the unused part of `Data.rows` begins, for a copy of its rows
+    free_ids: int  # the same in `Walk.ids`, for regrouping its settings
 
 
 class Candidate:
     value: float  # the level, or the highest value, on the left
     feature: Annotated[int, "i4"]
-    slot: Annotated[int, "i4"]  # its level's place in `Levels`, or -1 if it has no such penalty
+    slot: Annotated[int, "i4"]  # its level's place in `Levels`, or -1 if it has no μ penalty
     missing_left: bool
-    ends_run: bool  # thresholds just before it were skipped
+    ends_run: bool  # the thresholds just before it lie inside a run, and were skipped
 
 
 class Moments:
-    """One class's values so far: their weight, the first, and the sum measured from it."""
+    """One class's values so far: their weight, the first value, and the sum of offsets from it."""
 
     mass: float
     origin: float
@@ -106,8 +106,8 @@ class Rules:
     max_features: int
     shuffle: bool  # each node draws its columns in a random order
     function: int  # the address of a user's compiled criterion, or 0
-    of_split: bool  # it scores both children at once
-    row_step: int  # how far apart the rows, and the columns, lie in `Data.X`
+    of_split: bool  # that criterion scores a whole split, and not one child at a time
+    row_step: int  # the strides between rows, and between columns, in the flat `Data.X`
     column_step: int
 
 
@@ -121,25 +121,25 @@ class State:
     seed: int
     # Of the fold
     fold: int
-    min_weight: float  # of a child
+    min_weight: float  # the least weight that a child may have
     columns_depth: int  # how far down `Walk.path` the columns have been divided
     # Of the node being visited
     depth: int
     n_rows: int
     total: float  # its weight
-    n_classes: int  # that it holds
+    n_classes: int  # how many classes it holds
     min_leaf: int  # the extremes of min_samples_leaf, among the settings that may split it
     max_leaf: int
     variance: bool  # one of them has λ > 0
-    skip_runs: bool  # all of them are concave, with λ = 0
+    skip_runs: bool  # thresholds inside runs are skipped, which needs all concave, with λ = 0
     n_candidates: int  # in `Pool`
     n_slots: int  # in `Levels`
     # Of the numerical column being counted
     feature: int
-    observed: int  # its entries before the missing ones
+    observed: int  # how many of its entries have a value; they come before the missing ones
     n_missing: int  # its rows without a value
     position: int  # the next entry to move to the left
-    n_left: int  # the rows already there
+    n_left: int  # how many rows are already on the left
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Allocate the arrays of `rse.compiled.memory`, which can then serve one walk after another."""
+"""Allocate the arrays of `rse.compiled.memory`. `rse.compiled` explains the terms."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from rse.compiled.memory import Data, Levels, Pool, Scan, Walk
 from rse.compiled.records import Column, Entry, Task, dtype_of, for_kernel, records
 from rse.encoding import Sample
 
-#: Candidates per block. A few thousand keep the screen's arrays in the cache.
+#: The pool's first size, in candidates. A few thousand let its arrays fit the processor's cache.
 POOL_SIZE = 2048
 
 
@@ -20,8 +20,11 @@ class Size(NamedTuple):
 
 
 class Room:
-    """`merged` marks the columns whose equal entries are joined. Given the sample's sorted
-    `entries`, a walk uses those up instead of a copy."""
+    """All the arrays that a walk works in. One walk after another can reuse them.
+
+    `merged` marks the columns whose entries of equal value and class are joined. If the sample's
+    sorted `entries` are given, the walk overwrites them instead of working on a copy.
+    """
 
     def __init__(
         self, sample: Sample, size: Size, merged: np.ndarray, entries: np.ndarray | None
@@ -30,7 +33,7 @@ class Room:
         self.row_step, self.column_step = (step // X.itemsize for step in X.strides)
         flat = X.ravel("K")
         flat.flags.writeable = False  # so that numba compiles one version, not two
-        # `divide.branch` explains why this is room enough for the copies.
+        # Copies of a node's rows nest only log₂(settings) deep, as `divide.branch` explains.
         shape = (X.shape[1], max(len(X), size.n_rows * size.n_settings.bit_length()))
         self.data = Data(
             X=flat,

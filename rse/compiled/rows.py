@@ -1,4 +1,4 @@
-"""Kernels that move rows: into sorted columns, and down a fitted tree."""
+"""Move rows into sorted columns of entries (see `rse.compiled`), and down a fitted tree."""
 
 import numpy as np
 from numpy import uint64
@@ -18,7 +18,7 @@ def goes_left(x: float, floor: float, threshold: float, missing_left: bool) -> b
 
 @inlined
 def read(test: Test) -> tuple[float, float, bool]:
-    """The arguments of `goes_left`. A loop that writes would read a record again each time."""
+    """The arguments of `goes_left`, read once. A loop that writes memory would reread them."""
     return test.floor, test.threshold, test.missing_left
 
 
@@ -47,11 +47,11 @@ def fill_column(
 
 @inlined
 def take(source: np.ndarray, copies: np.ndarray, target: np.ndarray) -> np.int64:
-    """An entry for each row that has copies."""
+    """Copy the entry of each row that the fold trains on, and return how many there are."""
     n = uint64(0)
     for i in range(len(source)):
         count = copies[source[i].id]
-        target[n] = source[i]  # overwritten by the next row if there are none
+        target[n] = source[i]  # the next row overwrites this one if it has no copies
         target[n].count = count
         n += uint64(count > 0)
     return np.int64(n)
@@ -59,7 +59,7 @@ def take(source: np.ndarray, copies: np.ndarray, target: np.ndarray) -> np.int64
 
 @inlined
 def merge(entries: np.ndarray, first_id: int, entry_of: np.ndarray, latest: np.ndarray) -> int:
-    """Join the entries of equal value and class. `latest` is room for each class's last."""
+    """Join the entries of equal value and class. `latest` tracks each class's newest entry."""
     n, previous = 0, np.inf
     for i in range(len(entries)):
         value, row, label, count = (
@@ -104,7 +104,7 @@ def plant(folds: Folds, data: Data, latest: np.ndarray, rules: Rules, state: Sta
 
 @entry
 def route(X: np.ndarray, steps: np.ndarray, leaves: np.ndarray) -> None:
-    """Find each row's leaf. A block of rows descends together, so their waits overlap."""
+    """Find each row's leaf. Rows descend in blocks, so that their waits for memory overlap."""
     for start in range(0, len(X), _BLOCK):
         moving = True
         while moving:

@@ -1,7 +1,8 @@
-"""Approximate scores for a whole pool, in loops that the processor runs as vectors.
+"""The screen: approximate scores for the whole pool of candidates, in vectorised (SIMD) loops.
 
 The screen only rules candidates out. Those within its error of the best go on to
-`rse.compiled.exact`, so its rounding never decides a split.
+`rse.compiled.exact`, so its rounding never decides a split. Here c is a class count, b is
+(1 - r) s, and a child's "term" is what `to_terms` gives. `rse.compiled` explains the other words.
 """
 
 import math
@@ -19,11 +20,11 @@ from rse.splits import TIE
 
 #: Bounds the relative error of `exp` and the absolute error of `log`.
 EPSILON = 2e-11
-#: Nearer than this to r = 1, or to (1 - r) s = 0, the screen uses the limit.
+#: Within this distance of r = 1, or of b = 0, the screen uses the formula's limit at that point.
 NEAR = 1e-6
 #: Stands for the score of a split that a setting does not allow.
 HUGE = 1e305
-#: How many settings in a row may get their terms from the last, each adding an error.
+#: How many settings in a row may derive their terms from the one before. Each adds some error.
 MAX_STEPS = 50
 
 
@@ -53,7 +54,7 @@ def power_table(r: np.ndarray, most: int) -> np.ndarray:
 
 
 def margins(settings: np.ndarray, span: float) -> tuple[np.ndarray, np.ndarray]:
-    """How far above the best screened score the true winner can be: relative and absolute.
+    """Relative and absolute bounds on how far above the screen's best the true winner can score.
 
     `span` is ln(total weight / least weight), which bounds |ln p| and every Rényi entropy.
     """
@@ -64,21 +65,22 @@ def margins(settings: np.ndarray, span: float) -> tuple[np.ndarray, np.ndarray]:
     )
     linear = np.abs(b) < NEAR
     relative = 8 * (np.abs(b) * renyi_error + EPSILON * (1 + MAX_STEPS) + TIE)
-    # The constant 1 / b matters where it is in the true score, or a penalty offsets the rest.
+    # The screen leaves out the entropy's constant, -1 / b. The margin must allow for its size
+    # where the exact score includes it, or where a penalty can cancel the rest of the score.
     constant = (-b <= SATURATED) | (lam > 0) | (mu > 0)
     absolute = np.where(
         linear,
         8 * (renyi_error + np.abs(b) * span**2),
         constant * relative / np.maximum(np.abs(b), NEAR) + 1e-290,
     )
-    # Past these the screen's powers leave the range of floats, and it rules nothing out.
+    # Beyond these bounds the powers leave the range of floats, so a huge margin keeps everything.
     in_range = (r * span < 600) & (r > 1e-100) & (b * span < 680)
     return relative, np.where(in_range, absolute * (1 + mu), HUGE / 4)
 
 
 @loose
 def exp(factor: float, x: float) -> float:
-    """e to their product: a polynomial for a fraction of 2, with the integer in the exponent."""
+    """exp(factor × x), as 2ⁿ⁺ᶠ. A polynomial gives 2ᶠ, and the integer n joins its exponent."""
     x = min(max(factor * (1 / _LN2) * x, -996.0), 996.0)
     rounded = x + _ROUND
     f, series = x - (rounded - _ROUND), 0.0
@@ -90,7 +92,7 @@ def exp(factor: float, x: float) -> float:
 
 @loose
 def log(x: float) -> float:
-    """The exponent, plus a polynomial for 2 atanh, for a mantissa between √½ and √2."""
+    """ln x, as n ln 2 + ln m, where x = 2ⁿ m and √½ ≤ m < √2. A polynomial gives ln m."""
     bits = np.float64(x).view(np.int64)
     exponent = (bits - _SQRT_HALF) >> 52
     mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
@@ -138,9 +140,9 @@ def add_powers(
 def look_up_powers(
     whole: np.ndarray, n_classes: int, table: np.ndarray, out: np.ndarray, n: int
 ) -> None:
-    """Σ cʳ for each child, four at a time. Vector gathers are slower.
+    """Look up Σ cʳ for each child, four at a time, which is faster than a vector gather.
 
-    Loads are the limit, so a right child's count is worked out from its sibling's.
+    Reading memory is the slow part, so a right child's count is worked out from its sibling's.
     """
     one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)
     a, b = whole[0], whole[1]
@@ -179,7 +181,7 @@ def to_renyi(sums: np.ndarray, total: np.ndarray, log_total: np.ndarray, r: floa
 
 @vector
 def to_terms(renyi: np.ndarray, total: np.ndarray, b: float, out: np.ndarray, n: int) -> None:
-    """Each subset's weight times (Σ pʳ)ˢ, or times its entropy where b = 0 (Eq. 13)."""
+    """Each subset's term: its weight times (Σ pʳ)ˢ, or times its entropy where b = 0 (Eq. 13)."""
     if abs(b) < NEAR:
         for i in range(n):
             out[i] = total[i] * renyi[i]
@@ -209,10 +211,10 @@ def add_counts(counts: np.ndarray, keep: bool, whole: np.ndarray, out: np.ndarra
 
 @inlined
 def prepare(pool: Pool, n: int, fractions: bool, state: State) -> None:
-    """What every setting shares: the children's sizes, and the logarithms."""
+    """Compute what every setting needs: the children's weights, and the logarithms."""
     for c in range(state.n_candidates):
         pool.keep[c] = 0
-    for c in range(state.n_candidates, n):  # the padding, which no setting allows
+    for c in range(state.n_candidates, n):  # padding gets 0 rows, so that no setting chooses it
         pool.rows[c] = 0.0
         for k in range(state.n_classes):
             pool.counts[k, 2 * c], pool.counts[k, 2 * c + 1] = pool.counts[k, 0], pool.counts[k, 1]
@@ -247,7 +249,7 @@ def prepare_levels(levels: Levels, fractions: bool, state: State) -> None:
 def screen_levels(
     pool: Pool, levels: Levels, table: np.ndarray, r: float, b: float, state: State
 ) -> None:
-    """Eq. 14 for the right child of each categorical split. The left has one level, so 0."""
+    """Eq. 14 for the right child of each categorical split. The left has one level, and gives 0."""
     width, n = state.n_classes, state.n_slots * state.n_classes
     add_powers(levels.counts, levels.logs, table, r, np.bool_(False), levels.term, n)
     sum_others(levels.term, levels.renyi, levels.feature, np.int64(0), state.n_slots, width)
@@ -279,7 +281,7 @@ def weigh_penalties(
 
 @loose
 def ordered(bits: int) -> int:
-    """A float's bits as an integer of the same order, and back. Only an integer min is a vector."""
+    """Map a float's bits to an integer that sorts alike, or back. Only integer min vectorises."""
     return bits ^ ((bits >> 63) & (2**63 - 1))
 
 
@@ -296,7 +298,7 @@ def shortlist(
 ) -> int:
     """List the candidates that may be a setting's best, and return their number.
 
-    If `guess` has no rival, as the last setting's choice seldom has, one pass shows it.
+    `guess` is the previous setting's choice. Usually no other comes near it, and one pass suffices.
     """
     best = (term[2 * guess] + term[2 * guess + 1]) * factor + penalty[guess]
     limit = best + setting.relative * abs(best) + setting.absolute

@@ -15,7 +15,7 @@ def _rs(counts: np.ndarray, r: float, s: float) -> float:
 
 
 def _negative_gain_ratio(left: np.ndarray, right: np.ndarray) -> float:
-    """The grower's arrays are copies, so they are reused here: allocating would take longer."""
+    """The grower passes copies, so this overwrites `left`, which is faster than allocating."""
     n_left, n_right = left.sum(), right.sum()
     after = weighted_entropy(left, 1.0, 0.0, True) + weighted_entropy(right, 1.0, 0.0, True)
     for k in range(len(left)):

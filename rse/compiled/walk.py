@@ -1,6 +1,7 @@
 """Grow the trees of many settings as one walk. A single fit is a walk with one setting.
 
-Settings that choose the same split stay together and share the children.
+Settings that choose the same split stay together and share the children. `rse.compiled` explains
+the terms: walk, setting, task, entry, pool and gap.
 """
 
 import math
@@ -21,13 +22,13 @@ from rse.splits import TIE
 
 #: The walk returns to Python after this much work, about a second, to let Ctrl-C through.
 BUDGET = 3 * 10**7
-#: How much more a candidate costs with a user's entropy.
+#: A candidate counts as this many times more work when a user's criterion scores it.
 CUSTOM_COST = 30
 
 
 @inlined
 def measure_columns(data: Data, root: Task, scan: Scan, rules: Rules, state: State) -> None:
-    """Scale each numerical column by its training rows, and price its gaps."""
+    """Find each numerical column's scale in the training rows, and its penalty for a gap."""
     state.n_classes = 1  # the whole variance is the within-class variance of one class
     for label in range(len(scan.number)):
         scan.number[label] = 0
@@ -38,7 +39,7 @@ def measure_columns(data: Data, root: Task, scan: Scan, rules: Rules, state: Sta
         if column.categorical or len(entries) == 0 or entries[0].value == entries[-1].value:
             continue
         low, high = entries[0].value, entries[-1].value
-        # A power of two is exact, and keeps the squares within the range of floats.
+        # Scaling by a power of two loses no digits, and keeps the squares in the range of floats.
         column.unit = math.ldexp(1.0, -max(math.frexp(max(-low, high))[1], -1000))
         width = high * column.unit - low * column.unit if rules.minmax else column.unit
         column.scale = 1 / width / width
@@ -113,7 +114,7 @@ def write_value(counts: np.ndarray, out: Output, state: State) -> int:
 
 @inlined
 def tally(task: Task, ids: np.ndarray, choice: np.ndarray, counts: np.ndarray, out: Output) -> None:
-    """Classify the node's test rows for the settings that end here."""
+    """Add the node's test rows to the confusion matrix of each setting that makes it a leaf."""
     most, predicted = 0.0, 0
     for label in range(len(counts)):
         most, out.counts[label] = max(most, counts[label]), 0.0
@@ -130,7 +131,7 @@ def tally(task: Task, ids: np.ndarray, choice: np.ndarray, counts: np.ndarray, o
 
 @inlined
 def note_leaf(task: Task, ids: np.ndarray, choice: np.ndarray, leaf: int, out: Output) -> None:
-    """Give the node's test rows this leaf, for the settings that end here."""
+    """Record that the node's test rows end in this leaf, for each setting that makes it one."""
     for i in range(len(ids)):
         if choice[i] < 0:
             for place in out.order[task.test_start : task.test_stop]:
@@ -151,7 +152,7 @@ def advance(
     rules: Rules,
     state: State,
 ) -> bool:
-    """Work through the stack of tasks for a while. False asks for a larger pool."""
+    """Do tasks until none is left or `BUDGET` is spent. Returns False if the pool is too small."""
     task, work = walk.tasks[-1], 0
     while state.n_tasks and work < BUDGET and not custom.failure[0]:
         state.n_tasks -= 1
@@ -181,7 +182,7 @@ def advance(
             status = choose(
                 data, task, settings, ids, scan, pool, levels, custom, choice, rules, state
             )
-            state.skip_runs = False  # so that a second try settles it
+            state.skip_runs = False  # a second try skips no threshold, so it leaves no doubt
         if status == POOL_FULL:
             state.n_tasks += 1
             return False

@@ -1,4 +1,7 @@
-"""Walk one table of settings after another over some folds: pack them, and run the kernel."""
+"""Pack folds and a table of settings into arrays, and run the compiled walk over them.
+
+A table of settings maps each parameter's name to its values. `rse.compiled` has the other terms.
+"""
 
 from collections.abc import Iterator, Mapping
 from concurrent.futures import CancelledError
@@ -29,11 +32,11 @@ from rse.encoding import Sample
 from rse.nodes import RECORD, Nodes
 from rse.splits import least_share
 
-#: The largest table of powers; past it, or with fractional weights, they are computed.
+#: The largest table of powers cʳ. Beyond it, or with fractional weights, the screen computes them.
 MAX_POWERS = 2**22
 NO_LIMIT = 2**31 - 1
 Table = Mapping[str, np.ndarray]
-#: In a table of settings, this begins the name of each parameter of a user's function.
+#: In a table of settings, the parameters of a user's function are named with this prefix.
 OWN = "own "
 
 
@@ -81,7 +84,7 @@ class Fold:
 
 @dataclass
 class Workspace:
-    """One thread at a time may use it. Setting `cancelled[0]` stops a walk."""
+    """Grows the trees of some folds, in one thread at a time. A true `cancelled[0]` stops it."""
 
     sample: Sample
     source: np.ndarray  # every row's entry in each column, sorted
@@ -90,7 +93,7 @@ class Workspace:
     measure: TwoTerm
     options: Options
     in_place: bool
-    room: Room | None = None  # left by the last walk
+    room: Room | None = None  # the last walk's arrays, which the next reuses if they suit it
 
     def __post_init__(self) -> None:
         copies = np.array([fold.copies for fold in self.folds], np.int16)
@@ -162,23 +165,23 @@ class Workspace:
         self.powers: np.ndarray = np.empty((1, 0))
         self.params: np.ndarray = np.empty((0, 0))
         if self.measure.entropy:
-            settings["r"] = 1.0  # μ's term is Shannon's, beside a score of whole splits
+            settings["r"] = 1.0  # with a score of whole splits, μ's penalty uses Shannon's entropy
             own = _own_values(self.measure, table).values()
-            rows = np.column_stack([*own, np.zeros(len(settings))])  # there may be no parameter
+            rows = np.column_stack([*own, np.zeros(len(settings))])  # zeros, in case `own` is empty
             self.params, which = np.unique(rows, axis=0, return_inverse=True)
             settings["entropy"] = which.ravel()  # NumPy 2.0.0 gives a column
             return
 
         r, s, least = table["r"], table["s"], 1.0
         settings["r"], settings["b"] = r, (1 - r) * s
-        # Where E is concave in p (Hu and Ye, 2006).
+        # These are the settings at which the entropy is concave (Hu and Ye, 2006).
         settings["concave"] = (r == 1) | ((r < 1) & (r * s <= 1)) | ((r > 1) & (r * s >= 1))
         orders = np.unique(settings["r"])
         settings["entropy"] = orders.searchsorted(settings["r"])
         if self.whole and total * len(orders) < MAX_POWERS:
             self.powers = screen.power_table(orders, int(total))
         else:
-            # A power of two changes no digit, and keeps the screen's powers in range.
+            # Scaling weights by a power of two loses no digits, and keeps their powers in range.
             self.powers, least = np.empty((len(orders), 0)), self.lightest
             self.scale = np.ldexp(1.0, min(-np.frexp(total)[1], 1000))
             self.weighted = True
@@ -189,7 +192,8 @@ class Workspace:
         self.depth = min(int(self.table["max_depth"].max()), self.n_rows)
         n_settings = 2 ** len(self.settings).bit_length() - 1
         size = Size(len(self.folds), self.n_rows, n_settings, self.depth)
-        # Random draws depend on which runs are skipped, and merging would change that.
+        # With a seed, no column is merged: that would change which runs are skipped, and the
+        # random draws depend on it.
         merged = self.repetitive & (not self.weighted and self.options.seed is None)
         if self.room and self.room.suits(size, merged):
             return self.room
@@ -198,7 +202,7 @@ class Workspace:
 
     def _rules(self, output: int, room: Room) -> Rules:
         options = self.options
-        self.code = options.caller and options.caller.code  # which must outlive its address
+        self.code = options.caller and options.caller.code  # kept, so that its address stays valid
         return records(
             1,
             Rules,
