@@ -200,7 +200,7 @@ class RSETreeClassifier(BaseTree):
         return measure.using(self.criterion, self.penalty, self.criterion_params)
 
     def _grow_plain(
-        self, sample: Sample, measure: TwoTerm, limits: dict, seed: int | None
+        self, sample: Sample, measure: TwoTerm, limits: dict, seed: int | None = None
     ) -> Nodes:
         rng, n_drawn = np.random.default_rng(seed), self._n_drawn()
 
