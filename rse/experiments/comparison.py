@@ -179,9 +179,12 @@ def trial(
     try:
         return _trial(data, method, protocol, repeat, study, scoring, dict(metrics or {}))
     except Exception as error:
-        kind = next((k for k in (ValueError, TypeError) if isinstance(error, k)), RuntimeError)
-        name, dataset = next(iter(_named([method]))), getattr(data, "name", data)
-        raise kind(f"{name} failed on {dataset}: {type(error).__name__}: {error}") from error
+        place = f"{next(iter(_named([method])))} failed on {getattr(data, 'name', data)}"
+        if len(error.args) == 1:  # the error keeps its type, which callers may catch
+            error.args = (f"{place}: {error}",)
+        else:
+            error.add_note(place)
+        raise
 
 
 @small_classes_allowed()
