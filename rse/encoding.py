@@ -217,6 +217,8 @@ def _to_pandas(column: nw.Series) -> ArrayLike:
     """A column of polars or Arrow. Their own conversions would need pyarrow."""
     if column.dtype.is_numeric():
         return column.to_numpy()
+    if column.implementation.is_pyarrow() and column.dtype == nw.Categorical:
+        return column.to_native().to_pandas()  # which keeps a dictionary's order
     if isinstance(column.dtype, nw.Enum):
         return pd.Categorical(column.to_list(), column.dtype.categories, ordered=True)
     return pd.Series(column.to_list(), dtype="category" if column.dtype == nw.Categorical else None)
@@ -229,7 +231,10 @@ def _plain(X: Table) -> np.ndarray:
 
 
 def _column(X: Table, j: int) -> pd.Series:
-    return X.iloc[:, j] if isinstance(X, pd.DataFrame) else pd.Series(X[:, j])
+    column = X.iloc[:, j] if isinstance(X, pd.DataFrame) else pd.Series(X[:, j])
+    if getattr(getattr(column.dtype, "pyarrow_dtype", None), "ordered", False):
+        return column.array.__arrow_array__().to_pandas().rename(column.name)
+    return column
 
 
 def _named(features: Any, names: Sequence[str]) -> np.ndarray:
@@ -274,7 +279,7 @@ def _refuse_kind(kind: str, name: object) -> None:
 def _levels(column: pd.Series) -> list[Any]:
     """Sorted by value, so that neither the row order nor a category order matters."""
     try:
-        values = pd.factorize(column.array)[1].tolist()
+        values = column.array.factorize()[1].tolist()
     except TypeError as error:
         raise TypeError(
             f"column {str(column.name)!r}: each argument must be a string or a number ({error})"
@@ -284,27 +289,28 @@ def _levels(column: pd.Series) -> list[Any]:
 
 
 def _codes(column: pd.Series, levels: list) -> np.ndarray:
-    found, values = pd.factorize(column.array)
+    found, values = column.array.factorize()
     position = {level: code for code, level in enumerate(levels)}
     codes = [position.get(value, -1) for value in values]
     if -1 in codes:
         # Of the levels "2" and "3+", a batch without the second arrives as numbers.
         retyped: dict[tuple, int] = {}
         for code, level in enumerate(levels):
-            key = (not isinstance(level, str), _meaning(level))
+            key = _meaning(level, not isinstance(level, str))
             retyped[key] = -1 if key in retyped else code  # 1 could be "1" or "01"
-        codes = [
-            position.get(v, retyped.get((isinstance(v, str), _meaning(v)), -1)) for v in values
-        ]
+        codes = [position.get(v, retyped.get(_meaning(v, isinstance(v, str)), -1)) for v in values]
     # factorize marks a missing value as -1, which picks the last entry.
     return np.array([*codes, len(levels)])[found]
 
 
-def _meaning(level: object) -> Decimal | str:
+def _meaning(level: object, as_text: bool) -> tuple:
+    """Text matches only what is not text, except that each program spells TRUE in its own way."""
+    if (word := str(level).lower()) in ("true", "false"):
+        return (word,)
     try:
-        return number if (number := Decimal(str(level))).is_finite() else str(level)
+        return as_text, number if (number := Decimal(str(level))).is_finite() else str(level)
     except InvalidOperation:
-        return str(level)
+        return as_text, str(level)
 
 
 def _numbers(column: pd.Series, name: str) -> np.ndarray:

@@ -8,6 +8,7 @@ from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn.base import clone
 
@@ -121,6 +122,23 @@ def test_two_columns_of_one_name_are_refused(model):
     for work in (model.fit, lambda X, y: rse.sweep(X, y, {"r": [2]}, cv=2)):
         with pytest.raises(ValueError, match="two columns named 'a'"):
             work(X, [0, 1] * 4)
+
+
+def test_two_columns_of_one_name_are_refused_in_arrow_and_in_new_rows(model):
+    X = pa.table([[0, 1] * 4] * 2, names=["a", "b"])
+    model.fit(X, [0, 1] * 4)
+    for twice in (X.rename_columns(["a", "a"]), X.to_pandas().set_axis(["a", "a"], axis=1)):
+        with pytest.raises(ValueError, match="'a'"):
+            model.predict(twice)
+
+
+@pytest.mark.parametrize("in_pandas", [False, True])
+def test_an_ordered_arrow_dictionary_is_split_in_its_order(model, in_pandas):
+    column = pa.DictionaryArray.from_arrays([3, 0, 2, 1, None] * 8, list("zbya"), ordered=True)
+    X, y = pa.table({"size": pa.chunked_array([column[:3], column[3:]])}), [1, 0, 1, 0, 0] * 8
+    X = X.to_pandas(types_mapper=pd.ArrowDtype).rename(index=str) if in_pandas else X
+    assert model.set_params(ordered_categories=True).fit(X, y).columns_.order == [list("zbya")]
+    assert model.predict(X).tolist() == y
 
 
 def test_an_ordered_category_is_split_in_its_order(model):
