@@ -23,6 +23,14 @@ _NOT_READ = {".arff", ".dta", ".feather", ".gz", ".parquet", ".pdf", ".sav", ".z
 _UNCALCULATED = re.compile(
     rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
 )
+# #N/A is left out, since it means a gap.
+_ERROR = re.compile(
+    rb'<c r="([A-Z]+)(\d+)"[^>]* t="e"[^>]*>(?:<f[^>]*>(?:[^<]*</f>)?)?<v>(?!#N/A)([^<]+)'
+)
+
+
+class Number(str):
+    """A cell that a workbook stores as a number, so that its decimal mark needs no guess."""
 
 
 def is_workbook(path: Path) -> bool:
@@ -60,14 +68,14 @@ def text_rows(
 
 
 def sheet_rows(path: Path, sheet: str | None, decimal: str | None, limit: float = math.inf) -> Rows:
-    """A worksheet's rows. Cells that are merged down a column each hold the value."""
-    content = io.BytesIO(path.read_bytes())
+    """A worksheet's rows. Cells that are merged down a column each hold the value, but for ods."""
+    content, xml = io.BytesIO(path.read_bytes()), {}
     try:
         book = CalamineWorkbook.from_filelike(content)
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         names = [sheet] if sheet in book.sheet_names else names
         if path.suffix.lower() in (".xlsx", ".xlsm"):
-            _check_sheets(ZipFile(content), names, limit)
+            xml = dict(_checked_xml(ZipFile(content), names, limit))
         used = [found for found in map(book.get_sheet_by_name, names) if found.height]
     except (CalamineError, BadZipFile, KeyError, ElementTree.ParseError) as error:
         raise ValueError(f"it is not a readable {path.suffix[1:]} workbook ({error})") from error
@@ -78,15 +86,24 @@ def sheet_rows(path: Path, sheet: str | None, decimal: str | None, limit: float 
 
     def spell(value: object) -> str:
         if isinstance(value, float):
-            return str(value).removesuffix(".0").replace(".", decimal or ".")
+            return Number(str(value).removesuffix(".0").replace(".", decimal or "."))
         return tidy(str(value))
 
     _check_size(used[0].height * used[0].width, limit)
     cells = used[0].to_python(skip_empty_area=False)
+    for letters, line, code in _ERROR.findall(xml.get(used[0].name, b"")):
+        column = sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
+        cells[int(line) - 1][column - 1] = code.decode()
     for (top, left), (bottom, _) in used[0].merged_cell_ranges or ():
         for row in cells[top + 1 : bottom + 1]:
             row[left : left + 1] = cells[top][left : left + 1]
     return {line: [spell(value) for value in row] for line, row in enumerate(cells, 1)}
+
+
+def has_unread_merges(path: Path) -> bool:
+    """calamine does not say which cells of an ods file are merged."""
+    xml = ZipFile(path).read("content.xml") if path.suffix.lower() == ".ods" else b""
+    return bool(re.search(rb'number-rows-spanned="(?!1")', xml))
 
 
 def title_rows(rows: Rows) -> int:
@@ -119,20 +136,21 @@ def _check_size(n_cells: int, limit: float) -> None:
         raise ValueError(f"it is over the limit of {limit:,} cells; analyse a sample of its rows")
 
 
-def _check_sheets(archive: ZipFile, names: list[str], limit: float) -> None:
-    """Look in the XML, since calamine reads a formula with no stored value as an empty cell."""
+def _checked_xml(archive: ZipFile, names: list[str], limit: float) -> Iterator[tuple[str, bytes]]:
+    """Each sheet's XML. To calamine, an error or a formula with no value is an empty cell."""
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     parts = {link.get("Id"): link.attrib["Target"].split("xl/")[-1] for link in links}
     for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
-        if sheet.get("name") in names:
+        if (name := sheet.attrib["name"]) in names:
             link = next(value for key, value in sheet.items() if key.endswith("}id"))
             xml = archive.read(f"xl/{parts[link]}")
             _check_size(xml.count(b"</c>"), limit)
             if b"<f" in xml and (cell := _UNCALCULATED.search(xml)):
                 raise ValueError(
                     f"it has formulas with no stored value, as in cell {cell[1].decode()} of "
-                    f"{sheet.get('name')!r}; save it again from a spreadsheet program, or set sheet"
+                    f"{name!r}; save it again from a spreadsheet program, or set sheet"
                 )
+            yield name, xml
 
 
 def _split(text: str, sep: str, strict: bool = True) -> Iterator[tuple[int, list[str]]]:

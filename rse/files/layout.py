@@ -63,7 +63,8 @@ def located(lines: pd.Index) -> str:
 
 def _above_header(rows: formats.Rows, known: Collection[str]) -> int:
     top = list(islice(rows.values(), 200))
-    if known and any(matches := [sum(cell in known for cell in row) for row in top]):
+    if known:  # if no row has a known name, the first best shows how the file was misread
+        matches = [sum(cell in known for cell in row) for row in top]
         return matches.index(max(matches))
     skip = formats.title_rows(rows)
     # A comment is the header only if data follow it, as `numpy.savetxt` writes them.

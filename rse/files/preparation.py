@@ -18,8 +18,9 @@ _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(?i)(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d){{1,2}}"
     rf"|(\d\d?[ -]{_MONTH}|{_MONTH} \d\d?,?)[ -](\d\d){{1,2}})([ T]\d\d?:.*)?"
-    r"|\d\d?:\d\d(:[\d.]+)?( ?[ap]m)?"
+    r"|(-?\d+ days?, )?\d+:\d\d(:[\d.]+)?( ?[ap]m)?|-?PT\d+H.*"
 )
+_PLAIN = r"-?(0|[1-9]\d*)([.,]\d*)?([eE][+-]?\d+)?"
 
 
 @dataclass(frozen=True)
@@ -67,15 +68,21 @@ def prepare(
     if target in drop:
         raise ValueError(f"the target {target!r} cannot also be dropped")
     spelt, labelled = read.text[target].loc[table.index], table[target].notna()
-    if _is_numerical(table[target]) and spelt.str.fullmatch(r"0\d+").any():
-        table[target] = spelt.where(labelled).astype("str")  # 01 must not come back as 1
     if marks := [repr(mark) if mark else "empty" for mark in spelt[~labelled].unique()]:
         which = " or ".join(marks)
         notes.append(f"Rows left out because their class is {which}: {sum(~labelled):,}.")
         if _is_numerical(table[target]) and set(marks) - {"empty", "'?'"}:
             notes[-1] += " If that is a class, list the target in categorical."
+    # 01, +1 and 100% must not come back as 1, though +1 beside 1 is still one class.
+    codes = table[target].nunique() <= _MOST_CODES or spelt[labelled].str.isdecimal().all()
+    if codes and _is_numerical(table[target]) and not spelt[labelled].str.fullmatch(_PLAIN).all():
+        table[target] = spelt.map(str).groupby(table[target]).transform("first")
     rows = table[labelled].reset_index(drop=True)
     y = _classes(rows[target])
+    # Some programs write each column's type or role in a row or two below its name.
+    if alone := int((y.map(y.value_counts()) == 1).cummin().sum()):
+        lines = " ".join(map(str, table.index[labelled][:alone]))
+        notes.append(f"Classes of one row stand at the top. If not data, set skip to {lines}.")
 
     first = table.columns[0]
     unnamed = "n_columns" not in read.options and re.fullmatch(r"column_\d", first)

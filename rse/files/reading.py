@@ -18,6 +18,7 @@ import pandas as pd
 
 from rse.files import formats, layout
 from rse.files import values as cells
+from rse.files.formats import Number
 from rse.files.values import GAPS as GAPS
 
 if TYPE_CHECKING:  # reading a file should not wait for scikit-learn and numba to load
@@ -130,6 +131,8 @@ class Reading:
             kinds |= dict.fromkeys(find_columns(numerical, text))
             kinds |= {name: [] for name in find_columns(categorical, text)}
             table = _typed(used, kinds, options, notes, final=like is not None)
+            if like is not None and kinds and len(bare := table.index[table.count(axis=1) == 0]):
+                notes.append(f"Rows with only gaps in the model's columns: {layout.located(bare)}.")
         except ValueError as error:
             raise ValueError(f"{path.name}: {error}") from error
         return cls(text, table, _given(options), notes)
@@ -193,6 +196,8 @@ def _text(
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
     if formats.is_workbook(path):
         rows, sep = formats.sheet_rows(path, options.get("sheet"), decimal, limit), None
+        if formats.has_unread_merges(path):
+            notes.append("It has merged cells, which in ods are gaps below their first row.")
     else:
         encoding = options.get("encoding", "utf-8")
         rows, sep = formats.text_rows(path, options.get("sep"), encoding, limit)
@@ -214,19 +219,21 @@ def _typed(
     marks, sep = options.get("na_values", []), options["sep"]
     text = text.mask(text.isin(marks), "")
     free = text[[name for name in text if kinds.get(name) is None]]
-    shown = options.get("decimal") or cells.decimal_mark(free, sep)
+    spelt = free if sep else free.map(lambda cell: "" if isinstance(cell, Number) else cell)
+    shown = options.get("decimal") or cells.decimal_mark(spelt, sep)
     if sep:  # a workbook's numbers say nothing of how a text file would spell them
         options["decimal"] = shown
+    elif shown == ",":  # its text has decimal commas, so 1.234 would be read as thousands
+        free = free.map(lambda cell: cell.replace(".", ",") if isinstance(cell, Number) else cell)
     decimal, table, gaps = shown or ".", {}, set()
     for name, column in free.items():
         distinct = column.unique()
         values = {cell: cells.value_of(cell, decimal) for cell in cells.filled(distinct)}
-        words = [cell for cell, value in values.items() if value != value]
         if name not in kinds and cells.are_levels(column, values):
-            if words and column.isin(values.keys() - words).sum() >= column.isin(words).sum():
-                notes.append(f"Column {name!r} is read as text: it has numbers, and {words[0]!r}.")
+            if doubt := cells.doubt_about_levels(column, values):
+                notes.append(f"Column {name!r} is read as text: it has {doubt}.")
             continue
-        if words:
+        if words := [cell for cell, value in values.items() if value != value]:
             raise ValueError(
                 f"line {(column == words[0]).idxmax()} has {words[0]!r} in the numerical column "
                 f"{name!r}; correct it, list it in na_values, list the line in skip, or check "
@@ -237,6 +244,8 @@ def _typed(
                 f"column {name!r} has both {pair[0]!r} and {pair[1]!r}; list it in numerical if "
                 "they are one number, or else in categorical"
             )
+        if units := [u for u in cells.UNITS if 0 < "".join(values).count(u) < len(values)]:
+            notes.append(f"Column {name!r} may mix units: only some numbers have {_some(units)}.")
         numbers = column.map(values).astype(float)
         numbers = numbers.mask(numbers.isin([cells.value_of(mark, decimal) for mark in marks]))
         whole = ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all()
@@ -252,5 +261,5 @@ def _typed(
                 f"In column {name!r}, {_some(written)} is read as a gap, as it is among the "
                 "numbers. To keep it, list the column in categorical."
             )
-        table[name] = column.mask(column.isin(["", "?", *written])).astype("str")
+        table[name] = column.map(str).astype("str").mask(column.isin(["", "?", *written]))
     return pd.DataFrame(table, text.index, text.columns)

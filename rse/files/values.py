@@ -12,6 +12,9 @@ WRITTEN_GAPS = {"na", "n/a", "n.a.", "nan", "<na>", "null", "#n/a"}
 #: Among numbers, these mean a gap, in any letter case.
 GAPS = WRITTEN_GAPS | {"", "?", "none", "-", "–", "—", "."}
 _SPACES = " '’\u00a0\u202f"
+UNITS = "$€£¥%"
+#: A spreadsheet's error, or a duration of a day or more, as calamine gives it.
+_STRAY = re.compile(r"#[A-Z/0]+[!?]|-?\d+ days?, \d+:.*|-?PT\d+H.*")
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern:
@@ -23,8 +26,8 @@ def _pattern(decimal: str, thousands: str) -> re.Pattern:
 
 _NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _PLAIN = {
-    ".": str.maketrans("−", "-", f",{_SPACES}$€£¥%"),
-    ",": str.maketrans("−,", "-.", f".{_SPACES}$€£¥%"),
+    ".": str.maketrans("−", "-", f",{_SPACES}{UNITS}"),
+    ",": str.maketrans("−,", "-.", f".{_SPACES}{UNITS}"),
 }
 
 
@@ -84,6 +87,19 @@ def are_levels(text: pd.Series, values: dict[str, float]) -> bool:
     return len(words) >= n_numbers or not words.is_unique or words.str.fullmatch(r"\d\S+").all()
 
 
+def doubt_about_levels(text: pd.Series, values: dict[str, float]) -> str | None:
+    """What a column of text has that suggests that it was meant as something else."""
+    words = [cell for cell, value in values.items() if value != value]
+    if words and text.isin(values.keys() - words).sum() >= text.isin(words).sum():
+        return f"numbers, and {words[0]!r}"
+    numbers = {cell: re.sub(r"^\D{1,7}|\D{1,7}$", "", cell) for cell in words[:1000]}
+    beside = {cell: cell.replace(n, "0") for cell, n in numbers.items() if is_number(n)}
+    common = Counter(beside.values()).most_common(3)  # a sign or a second unit makes another
+    if len(values) > 20 and sum(n for _, n in common) > len(numbers) / 2:
+        return f"numbers with text beside them, as in {next(iter(beside))!r}"
+    return next(map(repr, filter(_STRAY.fullmatch, words)), None)
+
+
 def spelt_twice(values: dict[str, float]) -> tuple[str, str] | None:
     """Two cells of one value that could be different codes. 2 and 2.0 are not taken for codes."""
     seen: dict[float, str] = {}
@@ -97,8 +113,8 @@ def spelt_twice(values: dict[str, float]) -> tuple[str, str] | None:
 def as_known_levels(text: pd.Series, levels: list, decimal: str) -> pd.Series:
     """Match a model's `levels` by spelling or, as 1.0 matches 1, by a value that only one has."""
     spelt = {str(level): level for level in levels}
-    for name in [name for name, level in spelt.items() if isinstance(level, bool)]:
-        spelt[name.upper()] = spelt[name.lower()] = spelt[name]
+    for name in [name for name in spelt if name.lower() in ("true", "false")]:
+        spelt = dict.fromkeys([name.upper(), name.title(), name.lower()], spelt[name]) | spelt
     values = [value_of(v, decimal) if isinstance(v, str) else v for v in levels]
     counts = Counter(values)
     valued = {
@@ -107,7 +123,7 @@ def as_known_levels(text: pd.Series, levels: list, decimal: str) -> pd.Series:
         if counts[value] == 1 and (value is level or (value % 1 == 0 and abs(value) < 2**53))
     }
     found = {
-        cell: spelt.get(cell, valued.get(value_of(cell, decimal), cell))
+        cell: spelt.get(cell, valued.get(value_of(cell, decimal), str(cell)))
         for cell in text.unique()
         if cell in spelt or cell.lower() not in WRITTEN_GAPS | {"", "?"}
     }

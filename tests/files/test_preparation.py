@@ -30,6 +30,7 @@ def prepare(tmp_path):
         ("seen", [f"2024-01-{i % 5 + 1:02} 10:00" for i in ROWS], "left out: dates or times"),
         ("seen", [f"{i % 5 + 1}.2.2024" for i in ROWS], "left out: dates or times"),
         ("seen", [f"{i % 5 + 1} Mar 2024" for i in ROWS], "left out: dates or times"),
+        ("stay", [f"{5 * i}:30:00" for i in ROWS], "left out: dates or times"),
         ("ticket", TICKETS, "left out: an identifier"),
         ("Unnamed: 0", ROWS * 3, "left out: row names"),
         ("site", "north", "left out: one value"),
@@ -50,7 +51,7 @@ def test_each_column_is_used_or_left_out_with_a_reason(prepare, name, values, us
 def test_the_user_overrules_each_choice(prepare):
     columns = {"row": ROWS, "code": ROWS % 3, "messy": [*ROWS[1:], "lost"]}
     data = prepare(columns, keep=["ROW"], categorical=["Code"], drop=["messy"])
-    assert data.X.dtypes.astype(str).to_dict() == {"x": "int64", "row": "int64", "code": "str"}
+    assert data.X.iloc[1].to_dict() == {"x": 1, "row": 1, "code": "1"}
     assert data.columns.use["messy"] == "left out: as asked"
 
 
@@ -80,6 +81,7 @@ def test_rows_without_a_class_are_left_out_and_counted(prepare, cells, classes):
         ({"class": "a"}, {}, "only the class 'a'"),
         ({"class": "", "z": ROWS}, {}, "has no values"),
         ({"class": ROWS / 3}, {}, "looks continuous"),
+        ({"class": [f"${i}" for i in ROWS]}, {}, "looks continuous"),
         ({"class": ROWS * 1000}, {}, "looks continuous"),
         ({"class": [f"c{i}" for i in ROWS]}, {}, "40 classes in 40 rows"),
         ({"class": ["a", "b", "", "", ""] * 8}, {}, "only 16 rows"),
@@ -126,6 +128,27 @@ def test_classes_keep_their_spelling_or_the_notes_say_what_went(prepare):
         prepare(columns).notes[0].startswith("Rows left out because their class is 'None': 10. If")
     )
     assert prepare(columns, categorical=["class"]).y.nunique() == 4
+
+
+@pytest.mark.parametrize(
+    ("cells", "classes"),
+    [
+        (["0%", "50%", "100%", ""], ["0%", "50%", "100%"]),
+        (["+1", "-1", "1", "?"], ["+1", "-1"]),
+        (["$5", "$10"], ["$5", "$10"]),
+        (["1.0", "-1.0", "0"], [1, -1, 0]),
+    ],
+)
+def test_only_plain_numbers_become_numerical_classes(prepare, cells, classes):
+    assert prepare({"class": (cells * N)[:N]}).y.unique().tolist() == classes
+
+
+def test_rows_of_types_below_the_header_are_pointed_out(tmp_path):
+    rows = "".join(f"{'uvw'[i % 3]}\t{'pq'[i % 2]}\t{'ab'[i // 20]}\n" for i in ROWS)
+    (path := tmp_path / "t.tab").write_text(f"x\tz\ty\nd\td\td\n\t\tclass\n{rows}")
+    (note,) = preparation.prepare(path, "y").notes
+    assert note.endswith("set skip to 2 3.")
+    assert preparation.prepare(path, "y", skip=[2, 3]).notes == []
 
 
 @pytest.mark.parametrize("option", ["drop", "categorical", "numerical", "keep"])

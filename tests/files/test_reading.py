@@ -233,6 +233,8 @@ def test_without_a_header_a_missing_column_cannot_shift_the_others(read):
         ('"x","y"\n"u",5,7\n"v",6,8\n', {}, "taken for row names", [7, 8]),
         ("x,y\nNA,NA\n1,?\n2,None\n", {}, "'NA' is read as a gap", ["gap", "gap", "None"]),
         ("y\n2\n2\n3+\n", {}, "'y' is read as text", ["2", "2", "3+"]),
+        ("y\n$5\n£5\n¥500\n", {}, "'y' may mix units.*'£', '¥'", [5, 5, 500]),
+        ("y\n5%\n5\n", {}, "'y' may mix units.*'%'", [0.05, 5]),
     ],
 )
 def test_what_is_left_out_or_decided_is_said(read, content, options, note, last_column):
@@ -240,6 +242,25 @@ def test_what_is_left_out_or_decided_is_said(read, content, options, note, last_
         table = read(content, **options)
     assert table.iloc[:, -1].fillna("gap").tolist() == last_column
     assert table.columns[-1] in ("y", "b")
+
+
+@pytest.mark.parametrize("form", ["{}.00 CHF", "₹{}", "{},5kg", "R$ 1.{}", "-{} mg/dL", "({})"])
+def test_amounts_are_told_and_not_converted(read, form):
+    def amounts(n_values):
+        return [form.format(300 + i % n_values) for i in range(200)]
+
+    table = read("x;y\n" + "".join(f"{cell};a\n" for cell in amounts(39)))
+    assert table.x.tolist() == amounts(39)
+    assert table.attrs["notes"] == [
+        f"Column 'x' is read as text: it has numbers with text beside them, as in {table.x[0]!r}."
+    ]
+    assert not read("x;y\n" + "".join(f"{cell};a\n" for cell in amounts(20))).attrs["notes"]
+
+
+@pytest.mark.parametrize("form", ["${}", "{}%", "2024-01-{:02}", "district number {}", "{:c}x"])
+def test_one_unit_or_plain_text_needs_no_note(read, form):
+    rows = "".join(f"{form.format(65 + i)},a\n" for i in range(26))
+    assert read(f"x,y\n{rows}").attrs["notes"] == []
 
 
 def test_a_hash_can_be_part_of_a_name(read):
