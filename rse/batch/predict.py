@@ -41,13 +41,19 @@ def predict(model: Path, file: Path, out: Path | None, options: dict[str, Any]) 
     # Spelt like the file, the result opens in the spreadsheet program that saved it.
     sep = ";" if read.options.get("sep") == ";" else ","
     sep = "\t" if out and out.suffix.lower() == ".tsv" else sep
-    text = labelled.rename(columns=_inert).to_csv(
+    inert = labelled.map(_inert).rename(columns=_inert)
+    if n := (inert.values != labelled.values).sum() + (inert.columns != labelled.columns).sum():
+        read.notes.append(f"Cells given an apostrophe, lest they run as formulas: {n:,}.")
+    text = inert.to_csv(
         index=False, sep=sep, decimal=read.options.get("decimal", "."), lineterminator="\n"
     )
     if out:
-        _write_whole(text, out)
+        # Without a byte order mark, Excel takes accented text for the computer's own encoding.
+        _write_whole(text.encode("ascii" if text.isascii() else "utf-8-sig"), out)
     else:
-        sys.stdout.buffer.write(text.encode())
+        rest = memoryview(text.encode())
+        while rest:  # an unbuffered stream may take only a part, and fail at the next write
+            rest = rest[sys.stdout.buffer.write(rest) :]
         sys.stdout.flush()
     for note in read.notes:
         print(f"rse: note: {as_flags(note)}", file=sys.stderr)
@@ -66,20 +72,20 @@ def _labelled(model: Path, file: Path, options: dict[str, Any]) -> tuple[pd.Data
         shares = tree.predict_proba(read.table.reindex(columns=names))
     read.notes += [str(warning.message) for warning in caught]
 
-    labelled = read.text.map(_inert)
-    added = {"prediction": [_inert(str(label)) for label in tree.classes_[shares.argmax(axis=1)]]}
+    added = {"prediction": [str(label) for label in tree.classes_[shares.argmax(axis=1)]]}
     added |= {f"probability_{c}": share for c, share in zip(tree.classes_, shares.T, strict=True)}
     prefix = ""
-    while any(prefix + name in labelled for name in added):
+    while any(prefix + name in read.text for name in added):
         prefix += "new_"
     if prefix:
         read.notes.append(f"Their names are taken, so the added columns start with {prefix!r}.")
-    return labelled.join(pd.DataFrame(added, labelled.index).add_prefix(prefix)), read
+    return read.text.join(pd.DataFrame(added, read.text.index).add_prefix(prefix)), read
 
 
-def _inert(cell: str) -> str:
+def _inert(cell: object) -> object:
     """A spreadsheet would run a cell that starts like a formula. -1,5 and a lone sign are safe."""
-    return f"'{cell}" if re.match(r"(?s)[=+\-@].", cell) and not is_number(cell) else cell
+    like_formula = isinstance(cell, str) and re.match(r"(?s)[=+\-@].", cell) and not is_number(cell)
+    return f"'{cell}" if like_formula else cell
 
 
 def _check_target(out: Path, *sources: Path) -> None:
@@ -91,12 +97,12 @@ def _check_target(out: Path, *sources: Path) -> None:
         raise Refused(f"--out writes CSV or TSV, so it cannot end in {out.suffix}")
 
 
-def _write_whole(text: str, out: Path) -> None:
+def _write_whole(content: bytes, out: Path) -> None:
     """If the disk fills, an earlier file stays as it was."""
     try:
         (target := out.resolve()).parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=target.parent) as staging:
-            Path(staging, "rows").write_bytes(text.encode())
+            Path(staging, "rows").write_bytes(content)
             Path(staging, "rows").replace(target)
     except OSError as error:
         raise Refused(f"cannot write {out}: {error.strerror}") from error

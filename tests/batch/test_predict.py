@@ -1,3 +1,4 @@
+import codecs
 import io
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ import pytest
 
 import rse
 from rse.batch import cli, predict
+from rse.files.preparation import prepare
 
 
 @pytest.fixture(autouse=True)
@@ -111,3 +113,67 @@ def test_a_tree_of_ordered_levels_or_of_one_leaf(capsys):
         rse.export_json(tree, "m.json")
         assert run("size\n10\n2\n") == 0
         assert "".join(pd.read_csv(io.StringIO(capsys.readouterr().out)).prediction) == expected
+
+
+class Disk(io.RawIOBase):
+    """Like unbuffered standard output, it takes what it can and says how much."""
+
+    def __init__(self, room):
+        self.room, self.content = room, b""
+
+    def writable(self):
+        return True
+
+    def write(self, data):
+        if not (taken := bytes(data[: min(100, self.room - len(self.content))])):
+            raise OSError(28, "No space left on device")
+        self.content += taken
+        return len(taken)
+
+
+@pytest.mark.parametrize(("room", "status"), [(10**6, 0), (250, 1)])
+def test_printed_rows_are_whole_or_the_run_fails(capsys, monkeypatch, room, status):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(disk := Disk(room), write_through=True))
+    assert run("dose,colour\n" + "1,red\n" * 50) == status
+    assert (disk.content.count(b"\n") == 51) == (status == 0)
+    assert ("No space left" in capsys.readouterr().err) == (status == 1)
+
+
+def test_the_guard_against_formulas_counts_what_it_changes(capsys):
+    assert run("@id,dose,colour\n+ve,1,blue\n-1,1,red\n-,1,red\n") == 0
+    out, err = capsys.readouterr()
+    assert out.count("'") == 3  # a name, one of the file's cells, and a class
+    assert err == "rse: note: Cells given an apostrophe, lest they run as formulas: 3.\n"
+
+
+def test_a_file_is_marked_as_utf8_for_excel_unless_it_is_ascii(capsys):
+    rse.export_json(rse.RSETreeClassifier().fit(pd.DataFrame({"x": [1, 2]}), [0, 1]), "m.json")
+    for town, start in {"Zürich": codecs.BOM_UTF8, "Bern": b""}.items():
+        assert run(f"town,x\n{town},1\n", "--out", "o.csv") == 0
+        assert Path("o.csv").read_bytes().startswith(start + b"town,")
+        assert rse.read_table("o.csv").town[0] == town
+
+
+@pytest.mark.parametrize("classes", [["0%", "100%"], ["+1", "-1"]])
+def test_classes_are_written_as_the_training_file_spelt_them(capsys, classes):
+    Path("t.csv").write_text("x,y\n" + f"1,{classes[0]}\n2,{classes[1]}\n" * 10)
+    data = prepare("t.csv", "y")
+    rse.export_json(rse.RSETreeClassifier().fit(data.X, data.y), "m.json")
+    assert run("x\n1\n2\n") == 0
+    assert [line.split(",")[1] for line in capsys.readouterr().out.splitlines()[1:]] == classes
+
+
+@pytest.mark.parametrize("rows", ["49,5;red\n", "49,5;red\n1,5;red\n", "49;red\n1,5;red\n"])
+def test_another_separator_than_the_models_is_named(model, capsys, rows):
+    model.read_options_ = {"sep": ","}
+    rse.export_json(model, "m.json")
+    assert run(f"dose;colour\n{rows}") == 2
+    assert "set --sep" in capsys.readouterr().err
+    assert run(f"dose;colour\n{rows}", "--sep", ";") == 0
+
+
+def test_rows_with_nothing_to_go_on_are_labelled_and_counted(capsys):
+    assert run("spare,dose,colour\n0,1,red\n7,,\n0,,red\n,NA,?\n") == 0
+    out, err = capsys.readouterr()
+    assert pd.read_csv(io.StringIO(out)).prediction.count() == 4
+    assert "only gaps in the model's columns: 2 (the first is line 3)" in err
