@@ -31,8 +31,10 @@ _WIDGET = "application/vnd.jupyter.widget-view+json"
 # Widgets get no channel: nbclient would answer them in the middle of a cell, after which the
 # kernel can miss the next cell and wait for ever. Warnings lose this machine's paths.
 _RESET = """
-import comm, warnings
-comm.create_comm = comm.DummyComm
+import warnings
+from ipykernel.comm import comm
+channel = getattr(comm, "BaseComm", comm.Comm)  # older kernels have the second of each name
+channel.publish_msg = channel._publish_msg = lambda *_, **__: None
 warnings.formatwarning = lambda message, kind, *_: f"{kind.__name__}: {message}\\n"
 get_ipython().reset()
 """
