@@ -81,6 +81,7 @@ class Kernel:
         self.manager: _Manager | None = None
 
     def _start(self) -> _Manager:
+        os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"  # or an old ipykernel's debugger warns
         self.folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         manager = _Manager(
             # Installed kernels are ignored, since their "python3" may be another environment's.
