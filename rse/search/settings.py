@@ -36,7 +36,7 @@ def columns_of(params: Params) -> Settings:
         return params
     params = pd.DataFrame(params)
     columns = {
-        n: (c.astype(object).fillna(np.nan) if c.hasnans else c).to_numpy()
+        n: c.to_numpy(object, na_value=np.nan) if c.hasnans else c.to_numpy()
         for n, c in params.items()
     }
     return columns or {_NO_NAME: np.zeros(len(params))}

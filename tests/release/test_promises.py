@@ -78,6 +78,8 @@ def test_the_version():
 @pytest.mark.parametrize("file", MODELS)
 def test_stored_models_load_predict_print_export_and_refit(file, tmp_path):
     path = HERE / file
+    if path.name == "search.pickle":
+        pytest.importorskip("pandas", "3")  # it holds a table that pandas 3 pickled
     model = rse.load_json(path) if path.suffix == ".json" else pickle.loads(path.read_bytes())
     expected = json.loads((path.parent / "predictions.json").read_text())[path.stem]
     X = pd.read_csv(path.parent / "rows.csv")
