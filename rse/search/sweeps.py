@@ -17,6 +17,7 @@ from sklearn.model_selection import (
     StratifiedKFold,
     check_cv,
 )
+from sklearn.utils import check_array, check_random_state
 
 from rse import compiled
 from rse.criterion import TwoTerm, check_scale, check_setting, own_parameters
@@ -64,9 +65,13 @@ def make_folds(
     None means five of them.
     """
     y, cv = as_labels(y), 5 if cv is None else cv
-    if isinstance(cv, Integral):
-        kind = StratifiedKFold if groups is None else StratifiedGroupKFold
-        cv = kind(int(cv), shuffle=True, random_state=random_state)
+    if isinstance(cv, Integral) and groups is None:
+        cv = StratifiedKFold(int(cv), shuffle=True, random_state=random_state)
+    elif isinstance(cv, Integral):  # in older scikit-learn, its own shuffle undoes the stratifying
+        groups = check_array(groups, ensure_2d=False, dtype=None, input_name="groups")
+        names, codes = np.unique(groups, return_inverse=True)
+        groups = check_random_state(random_state).permutation(len(names)).argsort()[codes]
+        cv = StratifiedGroupKFold(int(cv))
     rows = np.arange(len(y))
     try:
         folds = [(rows[a], rows[b]) for a, b in check_cv(cv).split(X, y, groups)]

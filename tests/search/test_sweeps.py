@@ -51,6 +51,8 @@ def test_equal_to_single_fits(table, weights, class_weight):
 
 @pytest.mark.parametrize("scoring", [*SCORES, "neg_log_loss", "neg_brier_score", "roc_auc_ovr"])
 def test_scorings_are_scikit_learns(table, scoring):
+    if scoring == "neg_brier_score":
+        pytest.importorskip("sklearn", "1.7")  # the first to score more than two classes
     X, y = table(2, 60)
     weight, folds = np.random.default_rng(0).random(60), make_folds(2, X, y)
     found = rse.sweep(X, y, SETTINGS[:3], cv=folds, scoring=scoring, sample_weight=weight)
@@ -100,8 +102,14 @@ def test_a_class_whose_test_rows_weigh_nothing_counts_in_a_macro_average():
 @pytest.mark.parametrize("seed", range(5))
 def test_grouped_folds_are_stratified(seed):
     groups = np.repeat(np.arange(30), 4)
-    y = groups < 6
+    y = np.isin(groups, [3, 9, 14, 20, 22, 29])
     assert all(y[test].any() for _, test in make_folds(5, y[:, None], y, groups, seed))
+
+
+def test_grouped_folds_are_the_same_in_every_version():
+    groups = np.repeat(list("lkjihgfedcba"), 2)
+    folds = make_folds(3, groups[:, None], groups < "d", groups, 1)
+    assert ["".join(np.unique(groups[test])) for _, test in folds] == ["chjk", "bdil", "aefg"]
 
 
 def test_repeated_rows_and_a_fold_that_lacks_a_class_and_a_level(table):
