@@ -24,6 +24,7 @@ _BEHAVIOUR = attrgetter(
     "co_code", "co_consts", "co_names", "co_varnames", "co_argcount", "co_exceptiontable"
 )
 _BOOKKEEPING = {"__dict__", "__weakref__", "__slotnames__", "_abc_impl"}  # of a class
+_BOOKKEEPING |= {"__firstlineno__", "__annotate_func__", "__annotations_cache__"}  # since 3.13
 _BOOKKEEPING |= {"__builtins__", "__loader__", "__spec__"}  # of a module
 _WRAPPERS = (staticmethod, classmethod, type(lru_cache(len)))
 

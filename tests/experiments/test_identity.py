@@ -24,6 +24,8 @@ CELLS = [
     "import dataclasses\n@dataclasses.dataclass\nclass C:\n  a: int\nf = C(N)",
     "from sklearn.svm import SVC\nclass C(SVC):\n  def fit(s, X, y): return super().fit(X * N, y)\n"
     "f = C()",
+    "import dataclasses\n@dataclasses.dataclass\nclass C:\n  a: int = N\nf = C",
+    "class C:\n  a: float = N\n  def g(self, x: int) -> float: return self.a\nf = C()",
     "def f(x): return f.a\nf.a = N",
     "f = dict(sorted({'r': [1], 's': [2]}.items(), reverse=N == 2))",
 ]
