@@ -14,7 +14,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import cloudpickle
-from filelock import FileLock, Timeout
+from filelock import FileLock, SoftFileLock, Timeout
 from joblib import Parallel, delayed, parallel_config
 from platformdirs import user_cache_path
 
@@ -123,7 +123,9 @@ class _Entry:
             if self.on_disk:
                 self.lock.acquire(blocking=False)
         except Timeout:
-            return False
+            # Without flock the lock is a mere file, which a killed job may have left for ever.
+            if not isinstance(self.lock, SoftFileLock):
+                return False
         except OSError:
             self.on_disk = False
         if self.load():

@@ -1,3 +1,4 @@
+import errno
 import importlib
 import os
 import pickle
@@ -90,6 +91,20 @@ def test_a_run_goes_on_with_what_another_has_not_claimed():
             time.sleep(0.01)
         taken.store("theirs")
         assert run.result() == ["theirs", 4]
+
+
+@pytest.mark.filterwarnings("ignore:flock not supported")
+def test_without_flock_a_killed_jobs_lock_is_not_waited_for(monkeypatch):
+    def unsupported(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    entry = cache._Entry([cache._Part(double), cache._Part(1)])
+    entry.file.parent.mkdir(parents=True)
+    Path(entry.lock.lock_file).write_text("12345\nanother-host\n")
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", unsupported)
+    monkeypatch.setattr(cache, "time", None)  # to wait would be an error
+    assert run_all(double, [(1,), (2,)], 1) == [2, 4]
+    assert pickle.loads(entry.file.read_bytes()) == 2
 
 
 def test_a_result_depends_on_its_own_dataset_alone(tmp_path, monkeypatch):
