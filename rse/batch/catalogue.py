@@ -25,29 +25,66 @@ def in_paper(notebook: Path) -> bool:
     return int(notebook.name[:2]) <= LAST_OF_PAPER
 
 
+def is_own(notebook: Path) -> bool:
+    """Whether this is a user's notebook, whatever its name."""
+    return notebook.parent.resolve() != NOTEBOOKS.resolve()
+
+
 def select(names: list[str], everything: bool = False) -> list[Path]:
-    """Find notebooks by number or name. No names means the paper's, or all of them."""
+    """Find notebooks by number, name or path. No names means the paper's, or all of them."""
     notebooks, chosen = sorted(NOTEBOOKS.glob("[0-9][0-9]_*.ipynb")), set()
+    own: dict[str, Path] = {}
     for name in names:
-        key = Path(name).name.removesuffix(".ipynb").lower()
+        path = Path(name)
+        if path.suffix.lower() == ".ipynb" and path.is_file() and is_own(path):
+            if own.setdefault(path.stem, path.absolute()) != path.absolute():
+                raise Refused(f"two notebooks are named {path.name}; run them one at a time")
+            continue
+        if path.parent.name not in ("", "notebooks") and not path.is_file():
+            raise Refused(f"there is no notebook {name!r}")
+        key = path.name.removesuffix(".ipynb").lower()
         found = {n for n in notebooks if key.zfill(2) == n.stem[:2] or key in (n.stem, n.stem[3:])}
         if not (found and key):
             valid = ", ".join(n.stem for n in notebooks)
-            raise Refused(f"unknown notebook {name!r}; choose from {valid}")
+            raise Refused(f"unknown notebook {name!r}; choose from {valid}, or a file")
         chosen |= found
-    return [n for n in notebooks if everything or (n in chosen if names else in_paper(n))]
+    ours = [n for n in notebooks if everything or (n in chosen if names else in_paper(n))]
+    return [*ours, *own.values()]
+
+
+def _parameter_cells(notebook: Path) -> list[dict]:
+    try:
+        cells = json.loads(notebook.read_bytes())["cells"]
+        return [cell for cell in cells if "parameters" in cell["metadata"].get("tags", [])]
+    except (ValueError, KeyError, TypeError) as error:
+        raise Refused(f"{notebook.name} is not a Jupyter notebook: {error!r}") from error
+
+
+def tags(notebook: Path) -> set[str]:
+    """The tags on a notebook's parameters cell."""
+    return {tag for cell in _parameter_cells(notebook) for tag in cell["metadata"]["tags"]}
 
 
 def defaults(notebook: Path) -> dict[str, Any]:
-    """The literals in a notebook's parameters cell."""
-    cells = json.loads(notebook.read_bytes())["cells"]
-    tagged = [cell for cell in cells if "parameters" in cell["metadata"].get("tags", [])]
-    lines = [line for cell in tagged for line in ast.parse("".join(cell["source"])).body]
-    return {
-        ast.unparse(line.targets[0]): ast.literal_eval(line.value)
-        for line in lines
-        if isinstance(line, ast.Assign)
-    }
+    """The names in a notebook's parameters cell, with their values where those are literals."""
+    sources = ["".join(cell["source"]) for cell in _parameter_cells(notebook)]
+    try:
+        lines = ast.parse("\n".join(sources)).body
+    except SyntaxError as error:
+        raise Refused(f"the parameters cell of {notebook.name} is not Python: {error}") from error
+    found = {}
+    for line in lines:
+        match line:
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
+                found[name] = _literal(value, otherwise=None)
+    return found
+
+
+def _literal(source: Any, otherwise: object) -> Any:
+    try:
+        return ast.literal_eval(source)
+    except (ValueError, SyntaxError, TypeError):
+        return otherwise
 
 
 def parse(notebooks: list[Path], given: list[tuple[str, str]]) -> dict[Path, dict[str, Any]]:
@@ -65,9 +102,12 @@ def parse(notebooks: list[Path], given: list[tuple[str, str]]) -> dict[Path, dic
             if name.endswith(_DATASETS):
                 _check_files(text)
         for notebook, own in declared.items():
-            values = {name: _convert(name, text, own[name]) for name, text in given if name in own}
+            ours = not is_own(notebook)  # we do not know what a user's parameters may be
+            values = {
+                name: _convert(name, text, own[name], ours) for name, text in given if name in own
+            }
             changes[notebook] = {name: new for name, new in values.items() if new != own[name]}
-            if changes[notebook]:
+            if changes[notebook] and ours:
                 _check_together(own | values)
     except OSError as error:
         raise Refused(f"cannot read {error.filename!r}: {error.strerror}") from error
@@ -106,32 +146,35 @@ def _check_together(values: dict[str, Any]) -> None:
                 raise Refused(f"{rows} rows of {name} are too few for {outer} by {inner} folds")
 
 
-def _convert(name: str, text: str, default: Any) -> Any:
-    """Read text as the type of the default."""
+def _convert(name: str, text: str, default: Any, limited: bool) -> Any:
+    """Read text as the type of the default. Numbers are `limited` to the ranges that ours have."""
     if name.endswith(_DATASETS):
         names = dataset_names(text)
         if name == "dataset" and len(names) > 1:
             raise Refused(f"dataset takes one name, not {text!r}")
         return names[0] if name == "dataset" else names
     if isinstance(default, list):
-        return [_convert(name, item.strip(), (default or [""])[0]) for item in text.split(",")]
+        first = default[0] if default else "" if limited else None
+        return [_convert(name, item.strip(), first, limited) for item in text.split(",")]
     if isinstance(default, bool):
         if text.lower() not in ("true", "false"):
             raise Refused(f"{name} must be true or false, not {text!r}")
         return text.lower() == "true"
     if isinstance(default, int | float):
         whole = isinstance(default, int)
-        least, most = _LEAST.get(name, int(whole)), _MOST.get(name, math.inf)
+        least = _LEAST.get(name, int(whole)) if limited or name == "seed" else -math.inf
+        most = _MOST.get(name, math.inf)
         try:
             value = type(default)(text)
         except ValueError:
             value = math.nan
         if not (least <= value <= most and value != math.inf):
-            limits = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
-            raise Refused(f"{name} must be a {'whole ' * whole}number {limits}, not {text!r}")
+            limits = f" of at least {least}" if most == math.inf else f" from {least} to {most}"
+            limits *= least > -math.inf
+            raise Refused(f"{name} must be a {'whole ' * whole}number{limits}, not {text!r}")
         return value
-    if name == "path":
+    if name == "path" and limited:
         if not Path(text).is_file():
             raise Refused(f"path {text!r} is not a file")
         return str(Path(text).absolute())  # the notebook runs in another folder
-    return text
+    return text if isinstance(default, str) else _literal(text, otherwise=text)

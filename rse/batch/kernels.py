@@ -29,13 +29,21 @@ LANES = 2
 _MANAGERS: WeakSet[KernelManager] = WeakSet()
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 # Widgets get no channel: nbclient would answer them in the middle of a cell, after which the
-# kernel can miss the next cell and wait for ever. Warnings lose this machine's paths.
+# kernel can miss the next cell and wait for ever. Warnings lose this machine's paths. Last, what
+# an earlier notebook set is undone: its warning filters, its methods' colours and its cluster.
 _RESET = """
-import warnings
+import sys, warnings
 from ipykernel.comm import comm
 channel = getattr(comm, "BaseComm", comm.Comm)  # older kernels have the second of each name
 channel.publish_msg = channel._publish_msg = lambda *_, **__: None
 warnings.formatwarning = lambda message, kind, *_: f"{kind.__name__}: {message}\\n"
+usual = vars(get_ipython()).setdefault("usual_filters", list(warnings.filters))
+warnings.resetwarnings()
+warnings.filters.extend(usual)
+if style := sys.modules.get("rse.plots.style"):
+    style.COLOURS.reset(), style.MARKERS.reset()
+if cache := sys.modules.get("rse.experiments.cache"):
+    cache.use_cluster("")
 get_ipython().reset()
 """
 
@@ -75,9 +83,10 @@ class _Manager(KernelManager):
 
 class Kernel:
     """Runs one notebook after another. Each starts with no variables, but what the last one
-    imported stays loaded, and so do its workers."""
+    imported stays loaded, and so do its workers. It runs in `cwd`, or else in an empty folder."""
 
-    def __init__(self) -> None:
+    def __init__(self, cwd: Path | None = None) -> None:
+        self.cwd = cwd
         self.manager: _Manager | None = None
 
     def _start(self) -> _Manager:
@@ -92,7 +101,8 @@ class Kernel:
         if cache := environment.get("RSE_CACHE_DIR"):  # the kernel runs in another folder
             environment["RSE_CACHE_DIR"] = os.path.abspath(cache)
         options = ["--log-level=ERROR", "--HistoryManager.enabled=False"]
-        manager.start_kernel(cwd=self.folder.name, env=environment, extra_arguments=options)
+        cwd = str(self.cwd or self.folder.name)
+        manager.start_kernel(cwd=cwd, env=environment, extra_arguments=options)
         _MANAGERS.add(manager)
         return manager
 
@@ -109,6 +119,7 @@ class Kernel:
                     None,
                     parameters,
                     kernel_name="python3",
+                    language="python",
                     progress_bar=False,
                     stderr_file=status,
                     on_cell_execute=status.next_cell,
@@ -124,7 +135,7 @@ class Kernel:
         for path in Path(self.folder.name).iterdir():
             shutil.move(path, folder)
         del notebook.cells[0]
-        return _cleaned(notebook, parameters)
+        return _cleaned(notebook, {k: "." if k == "out" else v for k, v in parameters.items()})
 
     def close(self) -> None:
         if self.manager:

@@ -1,11 +1,12 @@
 """`rse reproduce` and `rse refresh`. A notebook's results replace earlier ones only once it
 has succeeded."""
 
+import sys
 import tempfile
 from base64 import b64decode
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from queue import LifoQueue
 from typing import Any
@@ -17,10 +18,16 @@ from rse.batch.folders import folder_name, make_folder, publish, writing
 from rse.batch.kernels import LANES, Kernel, execute, run_each
 from rse.publish import book, pages
 
-_IN_README = "figure_03_rs_heatmaps"
-#: 00 compiles the grower, while the other core runs 01 and 03, which grow no tree. The longest
-#: search, in 06, starts next, and the notebooks that would wait for its results come last.
-_TURN = {"00": -3, "01": -2, "03": -2, "06": -1, "08": 1, "09": 1, "12": 1}
+#: A tag on a notebook's parameters cell says when it runs; with none, its turn is 0. One notebook
+#: compiles the grower while the other core runs those that grow no tree. Then comes the longest
+#: search, and last the notebooks that would only wait for its results.
+_TURNS = {"compiles": -3, "grows-no-tree": -2, "fills-the-cache": -1, "waits-for-the-cache": 1}
+#: The figure that the README shows.
+_IN_README = "findings"
+
+
+def _turn(source: Path) -> int:
+    return sum(_TURNS.get(tag, 0) for tag in catalogue.tags(source))
 
 
 @contextmanager
@@ -32,35 +39,71 @@ def _staged(out: Path) -> Iterator[Path]:
 
 def reproduce(changes: dict[Path, dict[str, Any]], out: Path, n_jobs: int) -> Path:
     """Run notebooks with their changed parameters, and return the path of the index page."""
+    ours = {source: own for source, own in changes.items() if not catalogue.is_own(source)}
+    found = [
+        _run_own(source, changes[source], out, n_jobs) for source in changes if source not in ours
+    ]
+    found += [_run_ours(ours, out, n_jobs)] if ours else []
+    for page in found[:-1]:
+        print(f"Wrote {page}", file=sys.stderr)
+    return found[-1]
+
+
+def _run_own(source: Path, changed: dict[str, Any], out: Path, n_jobs: int) -> Path:
+    """A user's notebook gets a folder and a page of its own. It runs where it lies, as in
+    JupyterLab, so that it finds the files and modules beside it."""
+    out = out / source.stem / folder_name(changed)
+    if source.resolve() == (out / "notebooks" / source.name).resolve():
+        raise Refused(f"results in {out} would overwrite {source.name}; choose another --out")
+    make_folder(out)
+
+    def run(source: Path) -> None:
+        with _staged(out) as staging, closing(Kernel(source.parent)) as kernel:
+            notebook = _execute(kernel, source, changed, staging, str(staging), n_jobs)
+            pages.write_notebook(notebook, staging / "index.html")
+
+    run_each(run, [source], 1)
+    return out / "index.html"
+
+
+def _execute(
+    kernel: Kernel, source: Path, changed: dict[str, Any], staging: Path, out: str, n_jobs: int
+) -> nbformat.NotebookNode:
+    """Run a notebook, and save a copy beside its results. It knows their folder as `out`."""
+    given = {"out": out, "n_jobs": n_jobs}
+    given = {name: value for name, value in given.items() if name in catalogue.defaults(source)}
+    notebook = kernel.execute(source, given | changed, staging)
+    if changed:
+        notebook.cells.insert(0, pages.banner(changed))
+    (staging / "notebooks").mkdir(exist_ok=True)
+    nbformat.write(notebook, staging / "notebooks" / source.name)
+    return notebook
+
+
+def _run_ours(changes: dict[Path, dict[str, Any]], out: Path, n_jobs: int) -> Path:
     changed = {name: value for own in changes.values() for name, value in own.items()}
     out = make_folder(out / folder_name(changed))
     ran: set[str] = set()
     kernels: LifoQueue[Kernel] = LifoQueue()
     for _ in range(LANES):
         kernels.put(Kernel())
-    # 06 fills the cores and the cache, so a second set of workers would only take memory.
-    # Results on a user's file are not shared.
-    numbers = {source.stem[:2] for source in changes}
-    shared = "06" in numbers and ":" not in str(changed.get("datasets"))
+    # The longest search already uses every core, and caches what the paper's other notebooks need,
+    # so they start no workers of their own. Results on a user's file are not cached.
+    fillers = [source for source in changes if "fills-the-cache" in catalogue.tags(source)]
+    shared = fillers and ":" not in str(changed.get("datasets"))
 
     def run(source: Path) -> None:
-        beside_06 = shared and catalogue.in_paper(source) and source.stem[:2] != "06"
-        given = {"out": ".", "n_jobs": 1 if beside_06 else n_jobs}
-        given = {name: value for name, value in given.items() if name in catalogue.defaults(source)}
+        waits = shared and catalogue.in_paper(source) and source not in fillers
         with _staged(out) as staging:
             kernel = kernels.get()
             try:
-                notebook = kernel.execute(source, given | changes[source], staging)
+                _execute(kernel, source, changes[source], staging, ".", 1 if waits else n_jobs)
             finally:
                 kernels.put(kernel)
-            if changes[source]:
-                notebook.cells.insert(0, pages.banner(changes[source]))
-            (staging / "notebooks").mkdir()
-            nbformat.write(notebook, staging / "notebooks" / source.name)
         ran.add(source.stem)
 
     try:
-        run_each(run, sorted(changes, key=lambda path: _TURN.get(path.stem[:2], 0)), n_jobs)
+        run_each(run, sorted(changes, key=_turn), n_jobs)
     finally:
         # A kernel and its workers take seconds to end, most of them idle.
         with ThreadPoolExecutor() as pool, writing(out):
@@ -73,6 +116,8 @@ def refresh(sources: list[Path]) -> None:
     """Rerun notebooks at their defaults, and store their outputs in place."""
     if catalogue.NOTEBOOKS.parent.name == "bundled":
         raise Refused("refresh edits a checkout's notebooks; install one with pip install -e")
+    if own := [source for source in sources if catalogue.is_own(source)]:
+        raise Refused(f"refresh is for the bundled notebooks; run {own[0].name} with reproduce")
 
     def run(source: Path) -> None:
         with tempfile.TemporaryDirectory() as unwanted:

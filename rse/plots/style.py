@@ -34,8 +34,13 @@ class _ByMethod(dict[str, str]):
     """A new name takes the next spare value, and keeps it in every later figure."""
 
     def __init__(self, part: int, spare: Iterable[str]) -> None:
-        super().__init__({name: look[part] for name, look in _LOOKS.items()})
-        self.spare = cycle(spare)
+        self.usual, self.spares = {name: look[part] for name, look in _LOOKS.items()}, spare
+        self.reset()
+
+    def reset(self) -> None:
+        self.clear()
+        self.update(self.usual)
+        self.spare = cycle(self.spares)
 
     def __missing__(self, name: str) -> str:
         return self.setdefault(name, next(self.spare))

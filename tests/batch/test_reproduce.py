@@ -91,9 +91,9 @@ def trial(tmp_path, monkeypatch):
     monkeypatch.setattr(catalogue, "NOTEBOOKS", folder)
     monkeypatch.chdir(tmp_path)
 
-    def write(*code, name="01_trial", parameters="out = ''"):
+    def write(*code, name="01_trial", parameters="out = ''", tags=()):
         cells = [new_markdown_cell("# Trial"), new_code_cell(parameters), *map(new_code_cell, code)]
-        cells[1].metadata.tags = ["parameters"]
+        cells[1].metadata.tags = ["parameters", *tags]
         kernel = {"kernelspec": {"name": "python3", "display_name": "", "language": "python"}}
         nbformat.write(new_notebook(cells=cells, metadata=kernel), folder / f"{name}.ipynb")
         return folder / f"{name}.ipynb"
@@ -159,7 +159,8 @@ def test_a_users_file_reaches_the_kernel_and_its_folder_reaches_no_page(trial, t
 def test_beside_the_longest_notebook_others_start_no_workers(trial):
     names = ["01_paper", "06_longest", "11_beyond"]
     for name in names:
-        trial("print(n_jobs)", name=name, parameters="n_jobs = -1")
+        tags = ["fills-the-cache"] * (name == "06_longest")
+        trial("print(n_jobs)", name=name, parameters="n_jobs = -1", tags=tags)
     assert main(["reproduce", "--all", "--jobs", "2"]) == 0
     last = [nbformat.read(f"results/notebooks/{name}.ipynb", 4).cells[-1] for name in names]
     assert [cell.outputs[0].text for cell in last] == ["1\n", "2\n", "2\n"]
@@ -251,3 +252,17 @@ def test_a_changed_number_fails_nbval(tmp_path):
     assert run.returncode == 1
     assert "1 failed" in run.stdout
     assert "0.7621" in run.stdout
+
+
+@pytest.mark.slow
+def test_a_notebook_inherits_no_colours_or_warning_filters(trial):
+    code = (
+        "import warnings\nfrom rse.plots.style import COLOURS\n"
+        "print(COLOURS[{!r}], 'mine' in str(warnings.filters))\n"
+        "warnings.filterwarnings('ignore', 'mine')"
+    )
+    for name in ("01_one", "03_other"):
+        trial(code.format(name), name=name)
+    assert main(["reproduce", "--jobs", "1"]) == 0
+    cell = nbformat.read("results/notebooks/03_other.ipynb", 4).cells[-1]
+    assert cell.outputs[0].text == "#000000 False\n"
