@@ -1,6 +1,5 @@
 """Label the rows of a file with a saved tree."""
 
-import re
 import sys
 import tempfile
 import warnings
@@ -14,7 +13,7 @@ import pandas as pd
 import rse
 from rse.batch import Refused
 from rse.files.reading import Reading, as_flags
-from rse.files.values import is_number
+from rse.files.values import _inert
 
 
 @contextmanager
@@ -80,12 +79,6 @@ def _labelled(model: Path, file: Path, options: dict[str, Any]) -> tuple[pd.Data
     if prefix:
         read.notes.append(f"Their names are taken, so the added columns start with {prefix!r}.")
     return read.text.join(pd.DataFrame(added, read.text.index).add_prefix(prefix)), read
-
-
-def _inert(cell: object) -> object:
-    """A spreadsheet would run a cell that starts like a formula. -1,5 and a lone sign are safe."""
-    like_formula = isinstance(cell, str) and re.match(r"(?s)[=+\-@].", cell) and not is_number(cell)
-    return f"'{cell}" if like_formula else cell
 
 
 def _check_target(out: Path, *sources: Path) -> None:

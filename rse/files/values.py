@@ -35,6 +35,14 @@ def is_number(cell: str) -> bool:
     return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
 
 
+def _inert(cell: object) -> object:
+    """A cell that a spreadsheet will not run as a formula. A number or a lone sign is safe."""
+    if not isinstance(cell, str):
+        return cell
+    cell = re.sub(r"\r\n?", "\n", cell)  # a lone CR is written unquoted, and would start a row
+    return f"'{cell}" if re.match(r"(?s)\s*[=+\-@].|\t", cell) and not is_number(cell) else cell
+
+
 def value_of(cell: str, decimal: str) -> float:
     """The number in a cell, or NaN. A percentage is a fraction, as in a spreadsheet."""
     if not _NUMBER[decimal].fullmatch(cell):

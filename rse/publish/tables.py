@@ -9,11 +9,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from rse.files.values import _inert
+
 Best = Literal["max", "min"] | None
 
-# A spreadsheet runs a cell that starts like this, unless it is a plain number.
-_FORMULA = re.compile(r"(?![+-][\d.]+(e[+-]?\d+)?$)\s*[=+\-@]|\t")
-_NOTEBOOK = re.compile(r"\b(\d\d)_(\w+)(#[\w:.-]*\w)?", re.ASCII)
+_NOTEBOOK = re.compile(r"\b(\d\d)_(\w+)(#[\w:.,-]*\w)?", re.ASCII)
 #: Mathematics in an author's own caption. As in pandoc, "$5 and $6" is not.
 MATH = re.compile(r"(?<!\\)\$(?!\s)([^$]+?)(?<![\s\\])\$(?!\d)")
 
@@ -42,7 +42,7 @@ def _means_and_deviations(
     return table.rename(index=names, columns=names).rename_axis("dataset")
 
 
-def _each_text(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
+def _each_text(table: pd.DataFrame, change: Callable[[str], object]) -> pd.DataFrame:
     """Apply `change` to every piece of text: cells, labels and the names of the axes."""
 
     def edit(value: object) -> object:
@@ -50,11 +50,6 @@ def _each_text(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFram
 
     table = table.astype(object).map(edit).rename(index=edit, columns=edit)
     return table.rename_axis(index=edit, columns=edit)
-
-
-def _inert(text: str) -> str:
-    text = re.sub(r"\r\n?", "\n", text)  # a lone CR is written unquoted, and would start a row
-    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def _has_index(table: pd.DataFrame) -> bool:
@@ -126,8 +121,14 @@ def alignment(table: pd.DataFrame, digits: int) -> str:
     return "l" * table.index.nlevels * _has_index(table) + columns
 
 
+def _link(found: re.Match) -> str:
+    number, name, heading = found.groups("")
+    words = heading[1:].replace("-", " ") or name.replace("_", " ")
+    return f'<a href="{number}_{name}.ipynb{heading}">{number}: {words}</a>'
+
+
 def to_html(table: pd.DataFrame, digits: int = 3, best: Best = None, links: str = "") -> str:
-    """In the column `links`, a notebook's name, such as 06_ablation, links to that notebook."""
+    """In the column `links`, a notebook's name, such as 06_ablation#Table-5, links to it."""
     head, body = grid(table, digits)
     sides = [{"l": "left", "r": "right"}[side] for side in alignment(table, digits)]
     levels, marks = len(sides) - table.shape[1], winners(table, digits, best)
@@ -140,7 +141,7 @@ def to_html(table: pd.DataFrame, digits: int = 3, best: Best = None, links: str 
     def cell(text: str, column: int, row: int | None = None) -> str:
         tag, text = "th" if row is None or column < levels else "td", html.escape(text)
         if tag == "td" and column == linked:
-            text = _NOTEBOOK.sub(r'<a href="\1_\2.ipynb\3">\1</a>', text)
+            text = _NOTEBOOK.sub(_link, text)
         if tag == "td" and marks[row, column - levels]:
             text = f"<b>{text}</b>"
         return f'<{tag} style="text-align: {sides[column]}">{text}</{tag}>'

@@ -102,4 +102,4 @@ def test_the_best_is_judged_as_printed_and_among_fractions():
 def test_only_the_chosen_column_links_and_only_to_notebooks():
     text = '06_ablation#Table-5, <a href="x">'
     page = tables.to_html(pd.DataFrame({"a": [text], "b": [text]}), links="b")
-    assert re.findall("<a .*?</a>", page) == ['<a href="06_ablation.ipynb#Table-5">06</a>']
+    assert re.findall("<a .*?</a>", page) == ['<a href="06_ablation.ipynb#Table-5">06: Table 5</a>']
