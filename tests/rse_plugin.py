@@ -5,9 +5,12 @@ import tempfile
 
 import pytest
 
+_SOME = "wine,glass,survival,hepatitis,flare,wisconsin"
+_STUDY = "study_seeds=2 outer_folds=2 evaluations=20"
 #: The notebooks that are too long for CI, and the parameters with which it runs them.
 REDUCED = {
-    "12": "n_readings=2 budget=50",
+    "11": f"datasets={_SOME} {_STUDY} side_datasets=wine,survival larger_evaluations=40 n_seeds=2",
+    "12": f"study_datasets={_SOME} {_STUDY} n_readings=2 budget=50",
     "19": "n_readings=2 budget=50",
     "21": "unseen=Mammographic,Wisconsin caps=4,8 outer_folds=2 inner_folds=2 evaluations=10",
 }

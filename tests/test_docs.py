@@ -1,5 +1,6 @@
 """The READMEs and environment.yml repeat a few facts. These tests hold them to their sources."""
 
+import html
 import re
 import tomllib
 from pathlib import Path
@@ -17,31 +18,46 @@ def read(number):
     return nbformat.read(catalogue.select([number])[0], as_version=4)
 
 
-def outputs(number, source):
-    """The text shown by the cell that contains `source`."""
-    (cell,) = (c for c in read(number).cells if c.cell_type == "code" and source in c.source)
-    return [output.data["text/plain"] for output in cell.outputs]
-
-
 def test_the_outcome_is_the_one_that_the_verdicts_compute():
     shown = [output for cell in read("12").cells for output in cell.get("outputs", [])]
     findings = [o for o in shown if o.get("metadata", {}).get("rse", {}).get("kind") == "finding"]
     sentences = [output.data["text/plain"] for output in findings]
-    assert len(sentences) >= 4
+    assert 4 <= len(sentences) <= 6
     for text in (README, " ".join(cell.source for cell in read("00").cells)):
         for sentence in sentences:
             assert sentence in " ".join(text.split())
 
 
-def test_the_readmes_table_5_is_the_notebooks():
-    rows = outputs("06", "table_5_accuracy")[0].splitlines()[2:]
-    shown = [line for line in README.splitlines() if re.match(r"\|.*\d\.\d{3}", line)]
-    assert len(shown) == len(rows) / 3 == 9
-    for i, line in enumerate(shown):
-        paper, tuned, held = (re.findall(r"\d\.\d{3}", row) for row in rows[3 * i : 3 * i + 3])
-        assert rows[3 * i].split()[0] in line.replace("Mean", "mean")
-        side_by_side = [value for pair in zip(tuned, paper, strict=True) for value in pair]
-        assert re.findall(r"\d\.\d{3}", line) == [*side_by_side, held[0], held[-1]]
+def numbers(text):
+    """The numbers in a text, without those that only name something, such as Table 5."""
+    text = re.sub(r"(Tables?|Figs?\.|Eqs?\.|Sections?) [\d.]+", "", text).replace("−", "-")
+    return {float(number) for number in re.findall(r"(?<![\w.])-?\d+(?:\.\d+)?", text)}
+
+
+def printed_under(link):
+    """The outputs between a link's heading and the next heading."""
+    file, heading = link.split("#")
+    inside, shown = False, []
+    for cell in read(file[:2]).cells:
+        if cell.cell_type == "markdown":
+            for found in re.findall(r"(?m)^#+ (.*)", cell.source):
+                inside = found.replace(" ", "-") == heading
+        elif inside:
+            shown += [output.data["text/plain"] for output in cell.outputs]
+    assert shown, f"nothing is printed at {link}"
+    return " ".join(shown)
+
+
+@pytest.mark.parametrize("name", ["verdicts", "lesser_verdicts"])
+def test_every_number_in_a_verdict_is_printed_where_its_link_lands(name):
+    shown = [output for cell in read("12").cells for output in cell.get("outputs", [])]
+    (table,) = (o for o in shown if o.get("metadata", {}).get("rse", {}).get("name") == name)
+    rows = re.findall(r"<tr>(<td.*?)</tr>", table.data["text/html"])
+    assert len(rows) >= 6
+    for row in rows:
+        says, _, found, see, _ = map(html.unescape, re.findall(r"<td[^>]*>(.*?)</td>", row))
+        (link,) = re.findall(r'href="(.*?)"', see)
+        assert numbers(f"{says} {found}") <= numbers(printed_under(link)), says
 
 
 def test_conda_and_pip_have_the_same_pins():

@@ -1,6 +1,13 @@
-"""The notebooks that are too long for CI still run. `pytest -m whole` compares their numbers."""
+"""The notebooks that are too long for CI run at a reduced size, and every output is compared.
 
-import pandas as pd
+After a change that is meant to alter them, RSE_PIN=1 stores the new outputs. Then refresh the
+notebooks too: `pytest -m whole` compares their full size.
+"""
+
+import os
+from pathlib import Path
+
+import nbformat
 import pytest
 from rse_plugin import REDUCED
 
@@ -12,8 +19,12 @@ from rse.batch.cli import main
 def test_at_a_reduced_size(number, tmp_path):
     changes = [word for pair in REDUCED[number].split() for word in ("-p", *pair.split("="))]
     assert main(["reproduce", number, *changes, "--out", str(tmp_path)]) == 0
-    (folder,) = tmp_path.iterdir()
-    assert list(folder.glob("figures/*.png"))
-    assert all(len(pd.read_csv(table)) for table in folder.glob("tables/*.csv"))
-    if number == "19":
-        assert len(pd.read_csv(folder / "tables/every_reading.csv")) == 2
+    (ran,) = tmp_path.glob(f"*/notebooks/{number}_*.ipynb")
+    outputs = [o for cell in nbformat.read(ran, 4).cells for o in cell.get("outputs", [])]
+    texts = [o.data["text/plain"] if "data" in o else o.text for o in outputs]
+    shown = "".join(f"{line.rstrip()}\n" for text in texts for line in text.splitlines())
+    pinned = Path(__file__).parent / "reduced" / f"{number}.txt"
+    if os.environ.get("RSE_PIN") == "1":
+        pinned.write_text(shown, encoding="utf-8")
+        pytest.skip("stored, so nothing was compared")
+    assert shown == pinned.read_text("utf-8")
