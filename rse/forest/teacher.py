@@ -1,5 +1,6 @@
 """A strong model that nobody could read, and the made-up rows through which it teaches."""
 
+import re
 import warnings
 from dataclasses import replace
 from typing import NamedTuple
@@ -101,7 +102,17 @@ def _answers(model: BaseEstimator, sample: Sample, X: np.ndarray) -> np.ndarray:
     if len(seen) == 1:
         model = DummyClassifier()
     weights = {} if np.allclose(sample.weight, 1) else {"sample_weight": sample.weight}
-    answers[:, seen] = model.fit(sample.X, sample.y, **weights).predict_proba(X)
+    try:
+        model.fit(sample.X, sample.y, **weights)
+    except (TypeError, ValueError) as error:
+        # Its signature cannot tell us: a search passes weights on, and a Pipeline does not.
+        if weights and re.search("sample.weight", str(error)):
+            raise ValueError(
+                f"the teacher, a {type(model).__name__}, takes no weights, but sample_weight "
+                "varies within a class; use another teacher, or weigh only whole classes"
+            ) from error
+        raise
+    answers[:, seen] = model.predict_proba(X)
     return answers
 
 

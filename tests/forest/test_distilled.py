@@ -5,8 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot as plt
+from sklearn.ensemble import VotingClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
 import rse
@@ -109,6 +113,31 @@ def test_weights_within_a_class_reach_the_teacher():
     X, y = np.repeat([[0], [1], [0], [1]], 25, axis=0), np.repeat([0, 1, 1, 0], 25)
     for weight, expected in [([9, 1], [0, 1]), ([1, 9], [1, 0])]:
         assert quick().fit(X, y, np.repeat(weight, 50)).predict([[0], [1]]).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        KNeighborsClassifier(),
+        make_pipeline(StandardScaler(), LogisticRegression()),
+        VotingClassifier([("near", KNeighborsClassifier())], voting="soft"),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_a_teacher_that_takes_no_weights_says_so(model):
+    X, y = np.arange(40.0)[:, None], np.arange(40) >= 20
+    tree = Distilled(teacher=model, random_state=0)
+    with pytest.raises(ValueError, match=f"a {type(model).__name__}, takes no weights"):
+        tree.fit(X, y, 1 + np.arange(40) % 2)
+    assert tree.fit(X, y, 1 + 0.5 * y).predict([[0], [39]]).tolist() == [False, True]
+
+
+def test_a_teacher_may_pass_weights_on_and_its_other_errors_are_its_own():
+    X, y, weight = np.arange(40.0)[:, None], np.arange(40) >= 20, 1 + np.arange(40) % 2
+    search = GridSearchCV(LogisticRegression(), {"C": [1]})
+    assert Distilled(teacher=search, random_state=0).fit(X, y, weight).score(X, y) > 0.9
+    with pytest.raises(ValueError, match="The 'C' parameter"):
+        Distilled(teacher=LogisticRegression(C=-1)).fit(X, y, weight)
 
 
 def test_a_sampled_table_keeps_its_rare_class_and_its_shares(monkeypatch):
