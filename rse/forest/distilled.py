@@ -13,34 +13,34 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import HasMethods, Interval
 
 from rse.compiled import Grower, find_leaves
-from rse.encoding import Features
+from rse.encoding import Features, Sample
 from rse.entropy import gini
 from rse.estimator.base import BaseTree, class_weighted
 from rse.forest.teacher import Lesson, teach
-from rse.nodes import Nodes
+from rse.nodes import Nodes, shares
 from rse.splits import TIE
 from rse.tree import RSETreeClassifier
 
 #: The r and s of each deep tree: Gini, Shannon, and one to either side of them.
 CRITERIA = ((2.0, 1.0), (1.0, 1.0), (0.5, 1.0), (3.0, 1.0))
 #: The most leaves where the user sets no cap.
-MOST_LEAVES = 256
-#: What a leaf must add to the expected accuracy, under a cap: about one made-up row.
-LEAST_GAIN = 1e-4
+MOST_LEAVES = 64
+#: What a leaf must add to a tree's worth, as a share of all the weight.
+_PRICE = 0.001
 
 
 class RSEDistilledTreeClassifier(BaseTree):
     """An ordinary tree that learns from a stronger model, with nothing to tune but its size.
 
     The teacher labels 8,000 rows made up from the real ones. A deep tree is grown on them for
-    each of four RS-entropies and pruned exactly, and the one that agrees best is kept.
+    each of four RS-entropies and pruned exactly, and the one that agrees best with the teacher,
+    in its classes and its probabilities, is kept. Every leaf holds a real row.
 
     Parameters
     ----------
     max_leaf_nodes : int or None
-        The most leaves. None takes the smallest tree that is about as good as any, where a
-        leaf is worth having if the teacher expects it to put a quarter of a training row right,
-        and at least 1 row in 4,000.
+        The most leaves; None allows 64. Either way a leaf must add 0.1 points to the tree's
+        expected score or, under a cap and beyond 1,000 rows, as much as one row does.
     teacher : classifier with `predict_proba`, or None
         A clone is fitted to numbers: levels are one-hot, and gaps are filled and flagged. None
         blends two forests, boosted trees, and a linear and a kernel logistic regression.
@@ -94,34 +94,50 @@ class RSEDistilledTreeClassifier(BaseTree):
 
 
 class Pruning(NamedTuple):
-    """A deep tree, the nodes that become its leaves, and the weight that those get right."""
+    """A deep tree, the nodes that become its leaves, and what those are worth together."""
 
     deep: Nodes
     leaves: tuple[int, ...]
-    right: float
+    worth: float
 
 
 def prunings(lesson: Lesson, most: int, criteria: Iterable[tuple] = CRITERIA) -> list[Pruning]:
     """The best trees of up to `most` leaves, from a deep tree for each (r, s)."""
-    sample, found = lesson.sample, []
-    grower = Grower(sample)
+    X, sample, found = lesson.sample.X, _with_doubts(lesson), []
+    grower, least = Grower(sample), min(20, 1 + len(X) // 400)  # a short lesson has small leaves
     for r, s in criteria:
-        tree = RSETreeClassifier(r=r, s=s, max_depth=20, min_samples_leaf=5)
+        tree = RSETreeClassifier(r=r, s=s, max_depth=most, min_samples_leaf=least)
         nodes = tree.fit_sample(sample, grower).tree_
+        nodes = nodes.counted(X[: lesson.n_real], lesson.sample.y[: lesson.n_real])
+        nodes = nodes.cut(np.count_nonzero(nodes.counts, axis=1) < 2)  # no real rows disagree there
         value = np.zeros_like(nodes.value)
-        np.add.at(value, find_leaves(nodes, sample.X), lesson.value)
+        np.add.at(value, find_leaves(nodes, X), lesson.value)
         value = nodes.summed(value)
-        found += best_by_size(replace(nodes, value=value, impurity=gini(value)), most)
+        # The weight that a leaf gets right, and the Brier score of its probabilities, equally.
+        worth = (value.max(axis=1) + (value * shares(value)).sum(axis=1)) / 2
+        worth[nodes.n_rows == 0] = -np.inf
+        found += best_by_size(replace(nodes, value=value, impurity=gini(value)), most, worth)
     return found
 
 
-def best_by_size(deep: Nodes, most: int) -> list[Pruning]:
-    """For each size, the pruning that gets most weight right, if no smaller one is as good.
+def _with_doubts(lesson: Lesson) -> Sample:
+    """Each row twice, as its two likeliest classes, weighted by their probabilities."""
+    likeliest = np.argsort(-lesson.value, axis=1, kind="stable")[:, :2]
+    # Whole twentieths grow faster than fractions, and drop the second row where there is no doubt.
+    parts = np.rint(20 * np.take_along_axis(shares(lesson.value), likeliest, axis=1))
+    parts[:, 0] = parts[:, 0].clip(1)  # among many classes, even the likeliest may be unlikely
+    X = lesson.sample.X.repeat(likeliest.shape[1], axis=0)
+    twice = replace(lesson.sample, X=X, y=likeliest.ravel())
+    return twice.weighing((parts * lesson.sample.weight[:, None]).ravel())
+
+
+def best_by_size(deep: Nodes, most: int, worth: np.ndarray) -> list[Pruning]:
+    """For each size, the pruning whose leaves have most `worth`, if no smaller one is as good.
 
     This is exact, by dynamic programming: the best pruning of a node joins its children's best.
     """
     best: dict[int, list[tuple[float, tuple[int, ...]]]] = {}
-    alone, margin = deep.value.max(axis=1).tolist(), TIE * deep.weight[0]
+    alone, margin = worth.tolist(), TIE * deep.weight[0]
     for node in reversed(range(len(deep))):
         by_size: dict[int, tuple[float, tuple[int, ...]]] = {1: (alone[node], (node,))}
         for (a, left), (b, right) in product(
@@ -134,12 +150,13 @@ def best_by_size(deep: Nodes, most: int) -> list[Pruning]:
         for size in sorted(by_size):
             if by_size[size][0] > best[node][-1][0] + margin:
                 best[node].append(by_size[size])
-    return [Pruning(deep, leaves, right) for right, leaves in best[0]]
+    return [Pruning(deep, leaves, total) for total, leaves in best[0]]
 
 
 def choose(found: list[Pruning], cap: int | None, n_rows: int) -> Nodes:
-    """The tree within the cap that gets most right, less a price for each leaf."""
-    price = found[0].deep.weight[0] * (LEAST_GAIN if cap else 0.25 / min(n_rows, 1000))
-    allowed = [tree for tree in found if cap is None or len(tree.leaves) <= cap]
-    best = max(allowed, key=lambda tree: tree.right - price * len(tree.leaves))
+    """The tree within the cap that is worth most, less a price for each leaf."""
+    # More rows can vouch for a smaller gain. With no cap, only the price keeps a tree readable.
+    price = found[0].deep.weight[0] * (min(_PRICE, 1 / n_rows) if cap else _PRICE)
+    allowed = [tree for tree in found if len(tree.leaves) <= (cap or MOST_LEAVES)]
+    best = max(allowed, key=lambda tree: tree.worth - price * len(tree.leaves))
     return best.deep.cut(np.isin(np.arange(len(best.deep)), best.leaves))

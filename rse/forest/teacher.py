@@ -28,7 +28,9 @@ from rse.encoding import Sample
 N_MADE_UP, MOST_SWAPPED, JITTER, REAL_SHARE = 8000, 0.5, 0.05, 0.2
 #: A larger table is sampled, though no class is cut to fewer than `LEAST_OF_CLASS` rows.
 MOST_ROWS, LEAST_OF_CLASS = 20_000, 200
-N_FOLDS, MOST_LEVELS = 3, 32
+N_FOLDS = 3
+#: The teacher tells apart `MOST_LEVELS` levels of any column, and more if each has enough rows.
+MOST_LEVELS, _MOST_COMMON_LEVELS, _COMMON = 32, 128, 5
 
 
 class Lesson(NamedTuple):
@@ -36,6 +38,7 @@ class Lesson(NamedTuple):
 
     sample: Sample
     value: np.ndarray
+    n_real: int | None = None  # how many of the first rows are real; None for all
 
 
 def teach(real: Sample, teacher: BaseEstimator | None, rng: np.random.Generator) -> Lesson:
@@ -63,8 +66,9 @@ def teach(real: Sample, teacher: BaseEstimator | None, rng: np.random.Generator)
         value = cost * _answers(clone(teacher).set_params(**seeds), known, numbers)
     value *= weight[:, None]
     weight = value.sum(axis=1).astype(np.float32).astype(float)  # whole weights grow faster
-    labelled = replace(real, X=X, y=value.argmax(axis=1), weight=weight)
-    return Lesson(labelled, value / value.sum() * real.weight.sum())
+    y = np.r_[kept.y, value[len(kept.y) :].argmax(axis=1)]
+    labelled = replace(real, X=X, y=y, weight=weight)
+    return Lesson(labelled, value / value.sum() * real.weight.sum(), len(kept.y))
 
 
 def made_up(sample: Sample, rng: np.random.Generator) -> np.ndarray:
@@ -81,19 +85,34 @@ def made_up(sample: Sample, rng: np.random.Generator) -> np.ndarray:
         known, filled = column[~np.isnan(column)], ~np.isnan(X[:, j])
         if sample.columns.levels[j] is None and len(values := np.unique(known)) > 2:
             # Clipped, since one wild value would swell the deviation and drown the column.
-            spread = known.clip(*np.quantile(known, [0.02, 0.98], method="nearest")).std()
-            moved = rng.normal(X[filled, j], JITTER * spread)
+            usual = known.clip(*np.quantile(known, [0.02, 0.98], method="nearest"))
+            unit = _unit(usual)
+            moved = rng.normal(X[filled, j], JITTER * unit * (usual / unit).std())
             X[filled, j] = values[np.searchsorted(values[:-1] / 2 + values[1:] / 2, moved)]
     return X
 
 
+def _unit(X: np.ndarray) -> np.ndarray:
+    """For each column 1 or, if models would overflow or underflow on it, its largest size."""
+    largest = np.nan_to_num(np.abs(X)).max(axis=0)
+    return np.where((largest > 1e30) | ((largest > 0) & (largest < 1e-30)), largest, 1)
+
+
 def _as_numbers(sample: Sample, X: np.ndarray) -> np.ndarray:
     """X for any classifier: levels are one-hot, and gaps are filled and flagged."""
-    levels = OneHotEncoder(drop="if_binary", max_categories=MOST_LEVELS, sparse_output=False)
     numbers = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-    categorical = sample.columns.categorical
-    encoder = make_column_transformer((numbers, ~categorical), (levels, categorical))
-    return np.asarray(encoder.fit(sample.X).transform(X))
+    parts, unit = [(numbers, ~sample.columns.categorical)], _unit(sample.X)
+    for j in np.flatnonzero(sample.columns.categorical).tolist():
+        common = int((np.bincount(sample.X[:, j].astype(int)) >= _COMMON).sum())
+        if common > _MOST_COMMON_LEVELS:
+            warnings.warn(
+                f"The teacher tells apart only the {_MOST_COMMON_LEVELS} commonest levels of "
+                f"column {sample.columns.names[j]!r}. If the others matter, group its levels.",
+                stacklevel=2,
+            )
+        most = max(MOST_LEVELS, min(common, _MOST_COMMON_LEVELS) + 1)  # the last holds the rest
+        parts += [(OneHotEncoder(drop="if_binary", max_categories=most, sparse_output=False), [j])]
+    return np.asarray(make_column_transformer(*parts).fit(sample.X / unit).transform(X / unit))
 
 
 def _answers(model: BaseEstimator, sample: Sample, X: np.ndarray) -> np.ndarray:

@@ -5,6 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot as plt
+from sklearn.base import clone
+from sklearn.datasets import make_classification
 from sklearn.ensemble import VotingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -16,7 +18,7 @@ from sklearn.utils import estimator_checks
 import rse
 from rse import RSEDistilledTreeClassifier as Distilled
 from rse.forest import teacher
-from rse.forest.distilled import best_by_size
+from rse.forest.distilled import MOST_LEAVES, best_by_size, choose, prunings
 
 
 def quick(**params):
@@ -40,16 +42,105 @@ def test_pruning_matches_brute_force(table, seed):
                 yield m + n, a + b
 
     best = pd.DataFrame(every(0)).groupby(0)[1].max().loc[:6].cummax().drop_duplicates()
-    found = best_by_size(deep, 6)
-    assert {len(tree.leaves): tree.right for tree in found} == best.to_dict()
-    assert all(deep.value[list(tree.leaves)].max(axis=1).sum() == tree.right for tree in found)
+    found = best_by_size(deep, 6, deep.value.max(axis=1))
+    assert {len(tree.leaves): tree.worth for tree in found} == best.to_dict()
+    assert all(deep.value[list(tree.leaves)].max(axis=1).sum() == tree.worth for tree in found)
 
 
-def test_every_split_changes_a_prediction(taught):
+def test_every_leaf_holds_a_row_and_no_split_parts_rows_of_one_class(taught):
     nodes = taught[0].tree_
     assert 2 < nodes.is_leaf.sum() <= 40
-    twigs = ~nodes.is_leaf & nodes.is_leaf[nodes.left] & nodes.is_leaf[nodes.right]
-    assert (nodes.majority[nodes.left[twigs]] != nodes.majority[nodes.right[twigs]]).all()
+    assert nodes.n_rows.min() >= 1
+    assert np.count_nonzero(nodes.counts[~nodes.is_leaf], axis=1).min() >= 2
+
+
+def lesson_of(rates, n=1000):
+    """Equal groups of rows, in each of which the teacher gives the second class one rate."""
+    x = np.arange(n) % len(rates)
+    rate = np.array(rates)[x]
+    sample = rse.Sample.of(x[:, None], np.arange(n) // len(rates) % 2)
+    return teacher.Lesson(sample, np.c_[1 - rate, rate])
+
+
+@pytest.mark.parametrize(
+    ("rates", "cap", "n_rows", "leaves"),
+    [
+        ((0.1, 0.4), None, 1000, 2),
+        ((0.1, 0.17), 8, 100, 2),  # the split is worth (0.07 / 2)² = 0.0012
+        ((0.1, 0.16), 8, 100, 1),  # and this one 0.0009
+        ((0.1, 0.16), 8, 1200, 2),
+        ((0.1, 0.16), None, 10_000, 1),
+    ],
+)
+def test_two_leaves_of_one_class_stay_if_their_rates_pay_the_price(rates, cap, n_rows, leaves):
+    nodes = choose(prunings(lesson_of(rates), 8), cap, n_rows)
+    expected = rates if leaves == 2 else [np.mean(rates)]
+    np.testing.assert_allclose(nodes.probabilities[nodes.is_leaf, 1], expected)
+
+
+def test_a_pruning_is_worth_the_mean_of_its_accuracy_and_one_less_its_brier_score():
+    lesson = lesson_of((0.1, 0.7))
+    accuracy, brier = (0.9 + 0.7) / 2, (2 * 0.1 * 0.9 + 2 * 0.7 * 0.3) / 2
+    assert prunings(lesson, 2)[-1].worth == pytest.approx(1000 * (accuracy + 1 - brier) / 2)
+
+
+@pytest.mark.filterwarnings("ignore:lbfgs")
+def test_the_steps_of_release_1_1_0s_notebook_give_the_estimators_tree():
+    X, y = rse.load_dataset("iris")
+    real = rse.Sample.of(X, y)
+    rng = np.random.default_rng(np.random.RandomState(0).randint(2**31 - 1))
+    found = prunings(teacher.teach(real, LogisticRegression(), rng), MOST_LEAVES)
+    for cap in (3, None):
+        expected = quick(max_leaf_nodes=cap).fit(X, y).tree_
+        np.testing.assert_allclose(choose(found, cap, len(y)).value, expected.value)
+    untaught = prunings(teacher.Lesson(real, np.eye(3)[real.y]), 64, [(2.0, 1.0)])
+    nodes = choose(untaught, 3, len(y))
+    assert (nodes.majority[nodes.apply(real.X)] == real.y).sum() == 144
+
+
+def test_a_lesson_in_which_no_class_is_likely():
+    sample = rse.Sample.of(np.arange(100)[:, None], np.arange(100))
+    found = prunings(teacher.Lesson(sample, np.full((100, 100), 0.01)), 8)
+    assert len(choose(found, 8, 100)) == 1
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("size", [1e160, 1e307, 1e-170])
+@pytest.mark.parametrize("model", [quick(), pytest.param(Distilled(), marks=pytest.mark.slow)])
+def test_the_size_of_the_numbers_does_not_matter(model, size):
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    y, X[0, 1] = X[:, 0] > 0, np.nan
+    tree = clone(model).set_params(max_leaf_nodes=2, random_state=0)
+    assert tree.fit(X * size, y).score(X * size, y) >= 0.95
+
+
+def test_fifty_levels_that_decide_the_class():
+    level = np.arange(1000) % 50
+    X, y = pd.DataFrame({"place": level.astype(str)}), level % 2
+    tree = quick().fit(X, y)
+    assert (tree.score(X, y), tree.get_n_leaves()) == (1, 26)
+
+
+@pytest.mark.filterwarnings("error")
+def test_common_levels_that_the_teacher_cannot_see_get_a_warning():
+    def width(levels, each):
+        row = np.arange(levels * each)
+        sample = rse.Sample.of(pd.DataFrame({"place": (row // each).astype(str)}), row % 2)
+        return teacher._as_numbers(sample, sample.X).shape[1]
+
+    assert (width(128, 5), width(500, 1)) == (128, 32)
+    with pytest.warns(UserWarning, match="only the 128 commonest levels of column 'place'"):
+        assert width(200, 5) == 129
+
+
+@pytest.mark.slow
+def test_without_a_cap_a_large_noisy_table_with_gaps_gives_a_readable_tree():
+    X, y = make_classification(12_000, 8, n_informative=4, flip_y=0.2, random_state=0)
+    X[np.random.default_rng(0).random(X.shape) < 0.05] = np.nan
+    tree = Distilled(random_state=0).fit(X[:10_000], y[:10_000])
+    plain = rse.RSETreeClassifier(max_leaf_nodes=tree.get_n_leaves()).fit(X[:10_000], y[:10_000])
+    assert tree.get_n_leaves() <= 32
+    assert tree.score(X[10_000:], y[10_000:]) > plain.score(X[10_000:], y[10_000:]) - 0.01
 
 
 def test_counts_and_rates_are_of_real_rows(taught):
@@ -57,7 +148,6 @@ def test_counts_and_rates_are_of_real_rows(taught):
     rules, right = rse.export_rules(tree), pd.Series(tree.predict(X) == y).groupby(tree.apply(X))
     np.testing.assert_array_equal(rules.support, right.size().reindex(rules.index, fill_value=0))
     np.testing.assert_allclose(rules.rate, right.mean().reindex(rules.index))
-    assert rse.export_text(tree).count("(0 rows; ") == (rules.support == 0).sum() > 0
     assert rse.export_text(tree).count("% taught)") == len(rules)
 
 
