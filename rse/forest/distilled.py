@@ -109,7 +109,7 @@ def prunings(lesson: Lesson, most: int, criteria: Iterable[tuple] = CRITERIA) ->
         tree = RSETreeClassifier(r=r, s=s, max_depth=most, min_samples_leaf=least)
         nodes = tree.fit_sample(sample, grower).tree_
         nodes = nodes.counted(X[: lesson.n_real], lesson.sample.y[: lesson.n_real])
-        nodes = nodes.cut(np.count_nonzero(nodes.counts, axis=1) < 2)  # no real rows disagree there
+        nodes = nodes.cut(np.asarray(nodes.counts).max(axis=1) == nodes.n_rows)  # real rows agree
         value = np.zeros_like(nodes.value)
         np.add.at(value, find_leaves(nodes, X), lesson.value)
         value = nodes.summed(value)

@@ -101,7 +101,7 @@ def _unit(X: np.ndarray) -> np.ndarray:
 def _as_numbers(sample: Sample, X: np.ndarray) -> np.ndarray:
     """X for any classifier: levels are one-hot, and gaps are filled and flagged."""
     numbers = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-    parts, unit = [(numbers, ~sample.columns.categorical)], _unit(sample.X)
+    parts, unit = [(numbers, (~sample.columns.categorical).tolist())], _unit(sample.X)
     for j in np.flatnonzero(sample.columns.categorical).tolist():
         common = int((np.bincount(sample.X[:, j].astype(int)) >= _COMMON).sum())
         if common > _MOST_COMMON_LEVELS:
