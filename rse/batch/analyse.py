@@ -19,7 +19,7 @@ _WRITTEN = ("report.html", "your_model.json", "figures/your_*", "tables/your_*")
 
 def analyse(file: Path, options: dict[str, Any], out: Path | None, seed: int, n_jobs: int) -> Path:
     """Return the report's path. `options` are those of `prepare` and `Plan.of`."""
-    goal = {name: options[name] for name in ("max_leaves", "cost", "scoring") if name in options}
+    goal = {k: v for k, v in options.items() if k in ("max_leaves", "cost", "scoring", "method")}
     with refusing():
         if file.exists() and not file.is_file():
             raise Refused(f"{str(file)!r} is not a regular file")

@@ -46,6 +46,7 @@ _SETTINGS = {
     "encoding": ("NAME", "such as cp1252 or utf-16 (default: utf-8)"),
     "sheet": ("NAME", "the worksheet of a workbook"),
     "scoring": ("NAME", "what to tune for, such as balanced_accuracy, f1_macro or roc_auc"),
+    "method": ("NAME", "keep this tree from the report's table, such as CART, in place of ours"),
 }
 _READING = ("na_values", "skip", "sep", "decimal", "header", "encoding", "sheet")
 

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +32,7 @@ PARTS = 5
 _ENOUGH_TESTS = 2000  # rows; they measure an accuracy to within about two points
 _WORK = 70e6  # cells read by one search, over all its settings and folds
 _NEARLY = 0.85  # of the mistakes that guessing makes; a column that saves more is suspect
+_FLUKE = 1e-5  # the chance that so many rows share a class by luck; below it, they are suspect
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Plan:
     weights: dict | None = None  # of the classes
     scoring: str = "accuracy"
     slow: bool = False  # searches must fit their trees one by one, which rules out auto
+    method: str = ""  # the user's choice, in place of ours
 
     @classmethod
     def of(
@@ -55,10 +57,14 @@ class Plan:
         max_leaves: int | None = None,
         cost: Mapping | Iterable[str] = (),
         scoring: str = "accuracy",
+        method: str = "",
     ) -> "Plan":
         """`cost` maps classes to weights, or lists "CLASS=WEIGHT"."""
         _check_scoring(y, scoring)
         slow = bool(max_leaves) or not fast_score(scoring, np.unique(y), weightless=False)
+        offered = ["distilled", *(name for name in SEARCHES if not (slow and name == "auto"))]
+        if method and method not in offered:
+            raise ValueError(f"the method here is one of {', '.join(offered)}, not {method!r}")
         tested = min(PARTS, math.ceil(PARTS * _ENOUGH_TESTS / len(X)))
         folds = 5 if X.size <= 200_000 and not slow else 3
         per_setting = X.size * (folds - 1) * max(1, y.nunique() / 4)
@@ -66,9 +72,8 @@ class Plan:
         evaluations = np.clip(evaluations / 5, 8, 24) if slow else np.clip(evaluations, 40, 1000)
         side = int(np.clip(math.sqrt(_WORK / per_setting), 4, 25))
         weights = _weights(y, cost, balanced=scoring == "balanced_accuracy")
-        return cls(
-            tested, folds, int(evaluations), side, max_leaves or None, weights, scoring, slow
-        )
+        cap = max_leaves or None
+        return cls(tested, folds, int(evaluations), side, cap, weights, scoring, slow, method)
 
     @property
     def counts_mistakes(self) -> bool:
@@ -77,9 +82,9 @@ class Plan:
 
     @property
     def recommended(self) -> str:
-        """The way to get a tree that we recommend. Only a search can aim at any other score."""
-        if self.counts_mistakes:
-            return "distilled"
+        """The user's method, or else ours. Only a search can aim at a score other than accuracy."""
+        if self.method or self.counts_mistakes:
+            return self.method or "distilled"
         return "CART" if self.slow else "auto"
 
     def row_weights(self, y: pd.Series) -> np.ndarray | None:
@@ -139,9 +144,10 @@ def describe(data: Prepared) -> str:
     return " ".join(words + data.notes)
 
 
-def cautions(X: pd.DataFrame, y: pd.Series) -> list[str]:
+def cautions(X: pd.DataFrame, y: pd.Series, with_leaks: bool = True) -> list[str]:
     """What about this table makes its scores harder to trust."""
-    found = _giveaways(X, y) if len(y) >= MIN_ROWS else []
+    whys = leaks(X, y).values() if with_leaks and len(y) >= MIN_ROWS else ()
+    found = [f"{why} If that is known only after the class, list it in drop." for why in whys]
     if repeats := X.duplicated().sum():
         found.append(
             f"Rows that repeat an earlier row in every column used: {repeats:,}. If they are "
@@ -159,27 +165,30 @@ def cautions(X: pd.DataFrame, y: pd.Series) -> list[str]:
     return found
 
 
-def _giveaways(X: pd.DataFrame, y: pd.Series) -> list[str]:
-    """A caution for each column that nearly gives the class alone, up to the worst five."""
-    X = X.sample(min(len(X), 5000), random_state=0)
-    y, found = y.loc[X.index], []
-    guess, depths = y.value_counts(normalize=True).max(), grid(max_depth=[1, 3, 12])
-    enough = 1 - (1 - _NEARLY) * (1 - guess)
+def leaks(X: pd.DataFrame, y: pd.Series) -> dict[Any, str]:
+    """The columns that may be known only after the class, and why, up to the worst five."""
+    guess, some = y.value_counts(normalize=True).max(), y.sample(min(len(y), 5000), random_state=0)
+    enough, depths = 1 - (1 - _NEARLY) * (1 - guess), grid(max_depth=[1, 3, 12])
     with small_classes_allowed():
-        folds = make_folds(3, X, y)
+        folds = make_folds(3, some, some)
+    found = []
     for name, column in X.items():
-        how, score = f"Whether {name!r} is missing", 0.0
-        if column.hasnans:
-            score = pd.crosstab(column.isna(), y).max(axis=1).sum() / len(y)
+        how, filled = f"Whether {name!r} is missing", y[column.notna()]
+        score = pd.crosstab(column.isna(), y).max(axis=1).sum() / len(y) if column.hasnans else 0
         if score <= enough:
-            how, score = f"The column {name!r}", sweep(X[[name]], y, depths, cv=folds).mean(1).max()
-        if score > enough:
-            found.append((score, how))
-    return [
-        f"{how} nearly gives the class by itself: it gets {score:.1%} of the rows right, where "
-        f"guessing gets {guess:.1%}. If that is known only after the class, list it in drop."
-        for score, how in sorted(found, reverse=True)[:5]
-    ]
+            alone = sweep(X.loc[some.index, [name]], some, depths, cv=folds)
+            how, score = f"The column {name!r}", alone.mean(1).max()
+        if (
+            filled.nunique() == 1
+            and (n := len(filled)) >= 10
+            and y.isin(filled).mean() ** n < _FLUKE
+        ):
+            why = f"is filled in {n:,} rows, all of the class {str(filled.iloc[0])!r}"
+            found.append((1.0, f"The column {name!r} {why}.", name))
+        elif score > enough:
+            why = f"it gets {score:.1%} of the rows right, where guessing gets {guess:.1%}"
+            found.append((score, f"{how} nearly gives the class by itself: {why}.", name))
+    return {name: why for _, why, name in sorted(found, reverse=True)[:5]}
 
 
 def tune(
@@ -213,14 +222,16 @@ def trial(
     seed: int = 0,
     n_jobs: int | None = -1,
     methods: Iterable[str] = (),
+    observe: Callable[[str, BaseEstimator, pd.DataFrame], object] = lambda *_: None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Fit each method without one part of the rows, and test it there.
 
     Returns each held-out row's `true` class and its class by each method; and each method's mean
     over the parts of the plan's score and, for two classes, of AUC. Nothing is cached, since the
-    cache would keep extracts of private data.
+    cache would keep extracts of private data. `observe` gets each name, model and test rows.
     """
     usual = [name for name in SEARCHES if not (plan.slow and name == "auto")]
+    usual += ["distilled"] * plan.counts_mistakes
     methods = dict.fromkeys(["majority", *(methods or [*usual, plan.recommended])])
     scorers = {"roc_auc": "AUC"} if y.nunique() == 2 else {}
     if not plan.counts_mistakes:
@@ -236,6 +247,7 @@ def trial(
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of levels, classes
             labels[method].append(pd.Series(model.predict(rows), rows.index))
             scored = {name: _score(key, model, rows, true) for key, name in scorers.items()}
+            observe(method, model, rows)
         measured.append({"method": method} | scored)
     found = pd.DataFrame({name: pd.concat(given) for name, given in labels.items()}).sort_index()
     found.insert(0, "true", y)

@@ -24,13 +24,18 @@ _POINTS, _WRAP, _LARGEST = 9, 26, 100
 
 
 def plot_tree(
-    tree: BaseEstimator, ax: Axes | None = None, *, max_depth: int | None = 5, digits: int = 12
+    tree: BaseEstimator,
+    ax: Axes | None = None,
+    *,
+    max_depth: int | None = 5,
+    digits: int = 12,
+    plain: bool = False,
 ) -> Axes:
     """Draw a tree from left to right, down to `max_depth`, and return the axes.
 
     Each node is a bar of the classes of its training rows, whatever their weights, under the
-    test that leads to it. Leaves read as in `export_text`. Each has a row of its own, so
-    nothing overlaps. Without `ax`, the figure is sized to the tree.
+    test that leads to it. Leaves read as in `export_text` or, if `plain` and the rows are known,
+    as "yes (right for 400 of 889 rows)". Without `ax`, the figure is sized to the tree.
     """
     tree = fitted_tree(tree)
     whole, nodes = tree.tree_, shown_nodes(tree, max_depth)
@@ -44,6 +49,11 @@ def plot_tree(
     ]
     tests = [_wrapped(test) for test in tests]
     ends = {leaf: end + " …" * int(goes_on[leaf]) for leaf, end in leaf_texts(tree, nodes).items()}
+    if plain and nodes.counts is not None:
+        for leaf, k in zip(ends, nodes.majority[nodes.is_leaf], strict=True):
+            rows = f"{nodes.n_rows[leaf]:,} row{'s' * int(nodes.n_rows[leaf] != 1)}"
+            end = f"{tree.classes_[k]} (right for {nodes.counts[leaf, k]:,} of {rows})"
+            ends[leaf] = f"more questions follow ({rows})" if goes_on[leaf] else end
     x, y, width, row = _layout(nodes, tests)
     right = max(x[leaf] + width[leaf] + 0.1 + _width(end) for leaf, end in ends.items())
     names = [str(name) for name in tree.classes_]

@@ -4,11 +4,14 @@ import shlex
 from pathlib import Path
 
 import nbformat
+import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import rse
 from rse.batch import analyse, catalogue, cli, runner
+from rse.experiments.your_data import Plan
 from rse.files import preparation
 
 GOOD = "x,class\n" + "1,a\n2,b\n" * 10
@@ -46,6 +49,7 @@ def refusal(tmp_path, monkeypatch, capsys):
         (GOOD, ["--cost", "a=2", "a=3"], "each class once"),
         (GOOD, ["--scoring", "best"], "set --scoring to another"),
         (GOOD, ["--scoring", "r2"], "'r2' is not a score for these 2 classes"),
+        (GOOD, ["--method", "best"], "the method here is one of distilled, GN,"),
         (GOOD, ["--out", "t.csv"], "cannot write to t.csv"),
     ],
 )
@@ -86,12 +90,61 @@ def test_a_librarys_warning_stays_out_of_the_report(tmp_path):
     assert "the result" in page and "Careful" not in page
 
 
+def run_cells(marks, **names):
+    """The names that the notebook's cells which hold these words leave behind."""
+    cells = [c.source for c in nbformat.read(analyse.NOTEBOOK, 4).cells if c.cell_type == "code"]
+    for mark in marks:
+        (source,) = (source for source in cells if mark in source)
+        exec(source, names)
+    return names
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_the_reports_auc_is_scikit_learns_and_its_error_the_bootstraps(n_classes):
+    auc_by_row = run_cells(["def auc_by_row"], pd=pd)["auc_by_row"]
+    rng = np.random.default_rng(0)
+    true = rng.integers(n_classes + 1, size=300) % n_classes
+    truth = np.eye(n_classes)[true]
+    chances = (truth + rng.normal(size=truth.shape)).round()  # a tree has many ties
+    chances = np.c_[-chances[:, 1], chances[:, 1]] if n_classes == 2 else chances
+    found = auc_by_row(pd.DataFrame(chances), pd.Series(true))
+    assert found.mean() == pytest.approx(roc_auc_score(truth, chances, average="weighted"))
+    draws = rng.integers(300, size=(200, 300))
+    again = [roc_auc_score(truth[i], chances[i], average="weighted") for i in draws]
+    assert found.sem() == pytest.approx(np.std(again), rel=0.15)
+
+
+def test_the_advised_command_is_the_users_own_with_one_change():
+    given = {"target": "-y $(x)", "drop": ["a b", "-c", "it's"], "cost": ["=1+1=2"], "skip": ["2"]}
+    given |= {"max_leaves": 8, "sep": ";", "seed": 3}
+    names = catalogue.defaults(analyse.NOTEBOOK) | given | {"typed": ["-my file.csv", "o;ut"]}
+    advice = run_cells(["import shlex", "def say", "def advice"], **names)["advice"]
+    parsed = vars(cli._parser().parse_args(shlex.split(advice(method="CART"))[1:]))
+    given |= {"method": "CART", "file": Path("-my file.csv"), "out": Path("o;ut"), "jobs": -1}
+    assert {name: value for name, value in parsed.items() if value and name != "run"} == given
+
+
+@pytest.mark.parametrize(("missed", "expected"), [(3, {}), (12, {"CART": ["recall", "AUC"]})])
+def test_a_rival_is_named_only_if_it_is_clearly_better(missed, expected):
+    """Our tree misses some rows of the rare class, and CART has as many false alarms."""
+    row = np.arange(400)
+    y = pd.Series(row < 40)
+    given = {"majority": row < 0, "distilled": y & (row >= missed), "CART": row < 40 + missed}
+    labels = pd.DataFrame({"true": y} | given)
+    names = catalogue.defaults(analyse.NOTEBOOK) | {"y": y, "labels": labels, "chosen": "distilled"}
+    names["chances"] = {name: [pd.get_dummies(labels[name], dtype=float)] for name in given}
+    names["measures"] = pd.DataFrame(index=list(given))
+    names["plan"] = Plan.of(y.to_frame(), y)
+    marks = ["import shlex", "def auc_by_row", "rare = ", "ours, guess", "def luck"]
+    assert run_cells(marks, **names)["better"] == expected
+
+
 @pytest.mark.slow
 def test_from_an_untidy_file_to_labels_for_a_new_one(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     tag = "<script>alert(1)</script>"
     kinds = [("2", "=1+1"), ("5more", tag), ("4", "$$是$$")]
-    rows = [f"p{i};{kinds[i % 3][0]};{i % 2},5;{kinds[i % 3][1]}" for i in range(45)]
+    rows = [f"{'p' * (i > 30)}{i};{kinds[i % 3][0]};{i % 2},5;{kinds[i % 3][1]}" for i in range(45)]
     content = "\r\n".join(["Cars", "name;<b>doors;size;Class", *rows, "p45;2;?;"]).encode()
     Path("my cars.csv").write_bytes(content)
     goal = ["--max-leaves", "3", "--cost", "=1+1=2", "--jobs", "1"]
@@ -110,8 +163,15 @@ def test_from_an_untidy_file_to_labels_for_a_new_one(tmp_path, monkeypatch):
     links = set(re.findall(r'href="(?!data:|#)([^"]+)"', page))
     assert {"your_model.json", "tables/your_rules.csv"} <= links <= set(map(Path.as_posix, written))
     text = html.unescape(page.partition("<body")[2])
-    order = ["my cars.csv", "Use the tree", "'<b>doors' nearly gives", "class is empty: 1.", "<img"]
-    order += ["rse predict", "recall", "(recommended)", "'name' (an identifier)"]
+    order = ["my cars.csv", "Use the tree", "--max-leaves", "its recall", "Its AUC", 'class="leak']
+    order += [
+        "'<b>doors' nearly gives",
+        "add --drop '<b>doors'",
+        'class="note',
+        "class is empty: 1.",
+    ]
+    order += ["<img", "rse predict", "(recommended)", "'name' (an identifier)"]
+    assert "Column 'name'" not in text
     assert sorted(order, key=text.index) == order
 
     monkeypatch.chdir(tmp_path)

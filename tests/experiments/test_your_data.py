@@ -95,6 +95,34 @@ def test_a_column_or_its_gaps_that_give_the_class_away_are_pointed_out():
     assert second.startswith("The column 'paid' nearly gives")
 
 
+@pytest.mark.parametrize("classes", [("died", "lived"), (False, True), (7, 0)])
+def test_a_column_that_is_filled_for_one_class_is_a_leak_if_luck_cannot_explain_it(classes):
+    rng, row = np.random.default_rng(0), np.arange(400)
+    y = pd.Series(np.where(row < 250, *classes))
+    filled = {"body": row < 40, "few": row < 15, "fewer": row > 396, "mixed": row % 6 == 0}
+    X = pd.DataFrame({name: np.where(at, rng.random(400), np.nan) for name, at in filled.items()})
+    why = f"The column 'body' is filled in 40 rows, all of the class '{classes[0]}'."
+    assert your_data.leaks(X, y) == {"body": why}
+    assert your_data.cautions(X, y)[0].startswith(why)
+    assert "body" not in " ".join(your_data.cautions(X, y, with_leaks=False))
+
+
+def test_the_users_method_replaces_ours_which_is_still_tested(table):
+    X, y = table(0, 40, n_classes=2)
+    y, seen = pd.Series(y), {}
+    assert Plan.of(X, y, method="GN").recommended == "GN"
+    with pytest.raises(ValueError, match="one of distilled, GN, .*, CART, not 'auto'"):
+        Plan.of(X, y, max_leaves=4, method="auto")
+
+    def observe(name, model, rows):
+        seen[name] = pd.Series(model.predict(rows), rows.index)
+
+    plan = replace(SMALL, method="GN", slow=True)
+    labels, _ = your_data.trial(X, y, plan, n_jobs=1, observe=observe)
+    assert list(seen)[-2:] == ["CART", "distilled"]
+    pd.testing.assert_frame_equal(pd.DataFrame(seen), labels.drop(columns="true"))
+
+
 def test_costs_and_a_balanced_score_become_weights_of_the_classes():
     X, y = pd.DataFrame({"x": range(8)}), pd.Series([1] * 6 + [2] * 2)
     assert Plan.of(X, y).weights is None

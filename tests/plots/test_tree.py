@@ -61,6 +61,14 @@ def test_a_weighted_tree_draws_its_true_mix():
     assert ax.patches[0].get_width() == pytest.approx(3 * ax.patches[1].get_width())
 
 
+def test_plain_leaves_count_the_rows_that_they_get_right():
+    tree = Tree(class_weight={"b": 9}).fit([[0]] * 4 + [[1], [2]], list("aaabab"))
+    ends = ["b (right for 1 of 4 rows)", "a (right for 1 of 1 row)", "b (right for 1 of 1 row)"]
+    assert legible_texts(rse.plot_tree(tree, plain=True))[-3:] == ends
+    cut = legible_texts(rse.plot_tree(tree, max_depth=1, plain=True))
+    assert cut[-2:] == ["more questions follow (5 rows)", ends[-1]]
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("length", [64, 300])
 @pytest.mark.parametrize("size", [None, (3, 3), (6, 2)])
