@@ -125,7 +125,7 @@ def test_the_advised_command_is_the_users_own_with_one_change():
 
 
 @pytest.mark.parametrize(("missed", "expected"), [(3, {}), (12, {"CART": ["recall", "AUC"]})])
-def test_a_rival_is_named_only_if_it_is_clearly_better(missed, expected):
+def test_a_rival_is_named_only_if_it_is_clearly_better(missed, expected, capsys):
     """Our tree misses some rows of the rare class, and CART has as many false alarms."""
     row = np.arange(400)
     y = pd.Series(row < 40)
@@ -136,7 +136,10 @@ def test_a_rival_is_named_only_if_it_is_clearly_better(missed, expected):
     names["measures"] = pd.DataFrame(index=list(given))
     names["plan"] = Plan.of(y.to_frame(), y)
     marks = ["import shlex", "def auc_by_row", "rare = ", "ours, guess", "def luck"]
-    assert run_cells(marks, **names)["better"] == expected
+    marks += ["def say", "def advice", "WHY = "]
+    assert run_cells(marks, **names | {"typed": ["t.csv", "o"]})["better"] == expected
+    command = "rse analyse t.csv --target class --method CART --out o"
+    assert (command in capsys.readouterr().out) == bool(expected)
 
 
 @pytest.mark.slow

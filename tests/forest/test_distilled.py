@@ -151,6 +151,14 @@ def test_counts_and_rates_are_of_real_rows(taught):
     assert rse.export_text(tree).count("% taught)") == len(rules)
 
 
+def test_a_leaf_with_no_rows_as_release_1_1_0_could_store_has_no_rate():
+    X = np.arange(10.0)[:, None]
+    tree = quick(max_leaf_nodes=2).fit(X, X[:, 0] > 4)
+    tree.tree_ = tree.tree_.counted(X[:3], np.zeros(3, int))
+    assert "True (0 rows; " in rse.export_text(tree)
+    assert rse.export_rules(tree).rate.isna().tolist() == [False, True]
+
+
 def test_every_export(taught, tmp_path):
     tree, X, _ = taught
     for leaf, query in rse.export_rules(tree)["query"].items():
