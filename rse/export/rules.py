@@ -192,7 +192,7 @@ def _query(split: Split, columns: Columns, left: bool) -> str:
         return f"~{test}" if split.missing_left == left else test
     if levels is None and split.threshold < np.inf:
         # Without the cast, a float32 column would round the threshold.
-        test = f"({x}.astype('Float64') {'<=' if left else '>'} {split.threshold!r})"
+        test = f"{x}.astype('Float64').{'le' if left else 'gt'}({split.threshold!r})"
         return f"{test}.fillna({split.missing_left == left})"
     if levels is None or split.threshold == len(levels):
         return f"{x}.isna()" if left == (levels is not None) else f"{x}.notna()"
