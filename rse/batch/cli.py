@@ -95,7 +95,10 @@ def _parser() -> argparse.ArgumentParser:
     refresh = commands.add_parser("refresh", help="rerun a checkout's notebooks in place")
     for command in (reproduce, refresh):
         command.add_argument(
-            "notebooks", nargs="*", metavar="NOTEBOOK", help="numbers or names (default: 00 to 10)"
+            "notebooks",
+            nargs="*",
+            metavar="NOTEBOOK",
+            help="numbers, names or files (default: 00 to 10)",
         )
         command.add_argument("--all", action="store_true", help="also those beyond the paper")
     reproduce.add_argument(

@@ -261,13 +261,6 @@ def _score(scoring: str, model: BaseEstimator, X: pd.DataFrame, y: pd.Series) ->
         return np.nan
 
 
-def held_out(
-    X: pd.DataFrame, y: pd.Series, plan: Plan, seed: int = 0, n_jobs: int | None = -1
-) -> pd.DataFrame:
-    """The classes from `trial`, for the searches alone."""
-    return trial(X, y, plan, seed, n_jobs, SEARCHES)[0]
-
-
 def scores(labels: pd.DataFrame) -> pd.DataFrame:
     """Each method's accuracy, with Wilson's 95% interval, and its balanced accuracy."""
     rows = {}
@@ -326,13 +319,3 @@ def landscape(
         found = sweep(X, y, settings, cv=plan.folds, random_state=seed, n_jobs=n_jobs, **LIMITS)
     settings["score"] = found.mean(axis=1).round(12)
     return settings.pivot(index="s", columns="r", values="score")
-
-
-def labelling_code(model: str, new: str, options: dict[str, Any]) -> str:
-    """The lines that load a saved tree and label the rows of the file `new`."""
-    given = "".join(f", {name}={value!r}" for name, value in options.items())
-    return (
-        f"import rse\n\ntree = rse.load_json({model!r})\n"
-        f"rows = rse.read_table({new!r}, like=tree{given})\n"
-        "labels = tree.predict(rows)"
-    )

@@ -34,6 +34,8 @@ MOVED = {
     "rse.experiments.side_studies:mean_progress": "rse.legacy.studies:mean_progress",
     "rse.experiments.side_studies:readings": "rse.legacy.studies:readings",
     "rse.experiments.side_studies:tree_shapes": "rse.legacy.studies:tree_shapes",
+    "rse.experiments.your_data:held_out": "rse.legacy.functions:held_out",
+    "rse.experiments.your_data:labelling_code": "rse.legacy.functions:labelling_code",
     "rse.forest:RSEForestClassifier": "rse.forest.bagging:RSEForestClassifier",
     "rse.search:METHODS": "rse.search.methods:METHODS",
     "rse.publish.pages:write_index": "rse.publish.book:write_index",
