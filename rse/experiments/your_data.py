@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.stats import binomtest, norm
+from sklearn import metrics
 from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyClassifier
 from sklearn.metrics import get_scorer
@@ -16,7 +18,7 @@ from sklearn.metrics import get_scorer
 from rse.experiments.comparison import small_classes_allowed
 from rse.experiments.progress import progress
 from rse.files.preparation import MIN_ROWS, Prepared
-from rse.files.values import GAPS
+from rse.files.values import GAPS, value_of
 from rse.forest.distilled import RSEDistilledTreeClassifier
 from rse.search.estimator import RSESearchCV
 from rse.search.methods import DEFAULT_LIMITS, METHODS
@@ -101,10 +103,20 @@ class Plan:
         ) + self.slow * f" CART tries {self.evaluations}, and auto is left out as too slow."
 
 
+def _scorer(scoring: str, y: ArrayLike) -> str | Callable:
+    """Scores such as f1 are of the class 1, which keeps a file's spelling of it, such as "+1"."""
+    ones = [label for label in np.unique(y) if isinstance(label, str) and value_of(label, ".") == 1]
+    if not ones or scoring not in ("f1", "precision", "recall", "jaccard", "average_precision"):
+        return scoring
+    response = "predict_proba" if scoring == "average_precision" else "predict"
+    function = getattr(metrics, f"{scoring}_score")
+    return metrics.make_scorer(function, response_method=response, pos_label=ones[0])
+
+
 def _check_scoring(y: pd.Series, scoring: str) -> None:
     try:
         with warnings.catch_warnings(action="ignore"):
-            get_scorer(scoring)(DummyClassifier().fit(y, y), y, y)
+            get_scorer(_scorer(scoring, y))(DummyClassifier().fit(y, y), y, y)
     except (ValueError, TypeError) as error:
         raise ValueError(
             f"{scoring!r} is not a score for these {y.nunique()} classes; set scoring to another "
@@ -120,6 +132,8 @@ def _weights(y: pd.Series, cost: Mapping | Iterable[str], balanced: bool) -> dic
     for item in [f"{k}={v}" for k, v in cost.items()] if isinstance(cost, Mapping) else cost:
         name, _, number = map(str.strip, item.rpartition("="))
         weight = pd.to_numeric(number, errors="coerce")
+        same = [text for text in spelt if value_of(text, ".") == value_of(name, ".")]
+        name = same[0] if len(same) == 1 else name  # 1 also names the class "+1"
         if name not in spelt or not 1e-9 <= weight <= 1e9:
             raise ValueError(
                 f"{item!r} in cost must be CLASS=WEIGHT, with a weight from 1e-9 to 1e9 and each "
@@ -197,7 +211,7 @@ def tune(
     """One method's search. The paper's methods have its fixed size, and the plan's budget."""
     options = LIMITS if method in METHODS else {}
     search = RSESearchCV(method, cv=plan.folds, random_state=seed, n_jobs=n_jobs, **options)
-    search.set_params(max_leaf_nodes=plan.max_leaves, scoring=plan.scoring)
+    search.set_params(max_leaf_nodes=plan.max_leaves, scoring=_scorer(plan.scoring, y))
     search.set_params(n_evaluations=plan.evaluations if options or plan.slow else None)
     with small_classes_allowed():
         return search.fit(X, y, plan.row_weights(y))
@@ -256,7 +270,7 @@ def trial(
 
 def _score(scoring: str, model: BaseEstimator, X: pd.DataFrame, y: pd.Series) -> float:
     try:
-        return get_scorer(scoring)(model, X, y)
+        return get_scorer(_scorer(scoring, model.classes_))(model, X, y)
     except ValueError:  # this part lacks a class that the score needs
         return np.nan
 

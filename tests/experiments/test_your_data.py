@@ -6,6 +6,7 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict, cross_val_score
 
+import rse
 from rse import RSETreeClassifier
 from rse.experiments import your_data
 from rse.experiments.your_data import LIMITS, Plan
@@ -165,3 +166,14 @@ def test_a_score_that_only_a_search_can_aim_at_changes_the_recommended_tree():
     goals = [{}, {"max_leaves": 4}, {"scoring": "roc_auc"}, {"scoring": "roc_auc", "max_leaves": 4}]
     chosen = [Plan.of(X, y, **goal).recommended for goal in goals]
     assert chosen == ["distilled", "distilled", "auto", "CART"]
+
+
+@pytest.mark.parametrize("scoring", ["f1", "average_precision"])
+def test_a_class_spelt_with_a_sign_is_still_the_class_1(scoring):
+    X, y = rse.load_dataset("survival")
+    found = []
+    for labels in (np.where(y == "died", 1, 2), np.where(y == "died", "+1", "+2")):
+        plan = your_data.Plan.of(X, labels := pd.Series(labels), cost=["1=3"], scoring=scoring)
+        assert plan.row_weights(labels).tolist() == np.where(y == "died", 3, 1).tolist()
+        found.append(your_data.trial(X, labels, plan, n_jobs=1, methods=["GN"])[1][scoring].GN)
+    assert found[0] == pytest.approx(found[1])
