@@ -1,4 +1,6 @@
 import gc
+import shutil
+import subprocess
 import warnings
 
 import mpmath as mp
@@ -65,6 +67,28 @@ def table():
 @pytest.fixture(scope="session")
 def same_tree():
     return _same_tree
+
+
+@pytest.fixture
+def typeset(tmp_path_factory):
+    """Gives the log of an article that holds some tables, and fails if LaTeX does."""
+    folder = tmp_path_factory.mktemp("article")
+
+    def log(sources, packages="booktabs,graphicx"):
+        if not shutil.which("pdflatex"):
+            pytest.skip("needs pdflatex")
+        body = "\n\\clearpage\n".join(sources)
+        (folder / "a.tex").write_text(
+            rf"\documentclass{{article}}\usepackage{{{packages}}}\begin{{document}}"
+            + f"\n{body}\n\\end{{document}}",
+            encoding="utf-8",
+        )
+        command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "a.tex"]
+        run = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+        assert run.returncode == 0, run.stdout[-1000:]
+        return run.stdout
+
+    return log
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -1,6 +1,3 @@
-import shutil
-import subprocess
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,22 +6,6 @@ import rse
 from rse.experiments.description import describe_datasets
 from rse.publish import latex
 from rse.publish.show import Show
-
-needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-
-
-def typeset(folder, sources, packages="booktabs,graphicx"):
-    """The log of an article that holds these tables."""
-    body = "\n\\clearpage\n".join(sources)
-    (folder / "a.tex").write_text(
-        rf"\documentclass{{article}}\usepackage{{{packages}}}\begin{{document}}"
-        + f"\n{body}\n\\end{{document}}",
-        encoding="utf-8",
-    )
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "a.tex"]
-    run = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
-    assert run.returncode == 0, run.stdout[-1000:]
-    return run.stdout
 
 
 @pytest.mark.parametrize(
@@ -48,14 +29,12 @@ def test_caption_label_and_the_best_of_each_row():
     assert r"\begin{table}" not in latex.to_latex(table)
 
 
-@needs_latex
-def test_a_narrow_table_needs_only_booktabs(tmp_path):
-    assert "Overfull" not in typeset(tmp_path, [latex.to_latex(pd.DataFrame([[1]]))], "booktabs")
+def test_a_narrow_table_needs_only_booktabs(typeset):
+    assert "Overfull" not in typeset([latex.to_latex(pd.DataFrame([[1]]))], "booktabs")
 
 
-@needs_latex
 @pytest.mark.slow
-def test_any_table_compiles_and_fits_an_article(tmp_path):
+def test_any_table_compiles_and_fits_an_article(typeset):
     characters = "".join(map(chr, [*range(0x500), *range(0x1E00, 0x2300), 0x4E2D, 0x1F600]))
     groups = pd.MultiIndex.from_product([["a long heading for a group", "b"], range(12)])
     awkward = [
@@ -67,7 +46,7 @@ def test_any_table_compiles_and_fits_an_article(tmp_path):
         pd.DataFrame({"empty": []}),
     ]
     sources = [latex.to_latex(t, 3, c, best="max") for t in awkward for c in ("", "Δ & caption")]
-    log = typeset(tmp_path, sources)
+    log = typeset(sources)
     assert "Overfull" not in log and "too large" not in log
 
 
