@@ -15,15 +15,17 @@ def _rs(counts: np.ndarray, r: float, s: float) -> float:
 
 
 def _negative_gain_ratio(left: np.ndarray, right: np.ndarray) -> float:
-    """The grower passes copies, so this overwrites `left`, which is faster than allocating."""
+    """The gain is taken as the mutual information of class and side, which needs fewest logs."""
     n_left, n_right = left.sum(), right.sum()
-    after = weighted_entropy(left, 1.0, 0.0, True) + weighted_entropy(right, 1.0, 0.0, True)
+    n, gain = n_left + n_right, 0.0
     for k in range(len(left)):
-        left[k] += right[k]
-    gain = weighted_entropy(left, 1.0, 0.0, True) - after
-    if gain <= criterion.NO_GAIN * (n_left + n_right):
+        a, b = left[k], right[k]
+        to_left = a * np.log(a / (a + b) * (n / n_left)) if a else 0.0
+        to_right = b * np.log(b / (a + b) * (n / n_right)) if b else 0.0
+        gain += to_left + to_right
+    if gain <= criterion.NO_GAIN * n:
         return 0.0
-    return -gain / (n_left * np.log1p(n_right / n_left) + n_right * np.log1p(n_left / n_right))
+    return -gain / (n_left * np.log(n / n_left) + n_right * np.log(n / n_right))
 
 
 TWINS: dict[Callable, Callable] = {
