@@ -1,6 +1,7 @@
 """A results folder as a small book: the findings, then a page for every notebook."""
 
 import re
+import shutil
 from base64 import b64decode
 from collections.abc import Container
 from contextlib import suppress
@@ -72,6 +73,8 @@ def write_index(
 ) -> None:
     """Write the index and every page. `ran` names the notebooks that this run executed."""
     (folder / "notebooks/images").mkdir(parents=True, exist_ok=True)
+    for picture in notebooks.glob("*.png"):  # those that the notebooks' prose shows
+        shutil.copyfile(picture, folder / "notebooks" / picture.name)
     sources = sorted(notebooks.glob("[0-9][0-9]_*.ipynb"))
     stems = [source.stem for source in sources]
     chapters = [_chapter(source, folder, ran, stems) for source in sources]
