@@ -5,7 +5,7 @@ from typing import Any
 
 from rse.legacy import keep_old_paths
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 keep_old_paths()
 
 # Names load on first use, so that fitting a tree does not wait for the plotting libraries.
