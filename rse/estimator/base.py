@@ -47,10 +47,6 @@ def class_weighted(
     return weight
 
 
-def reweighted(sample: Sample, weight: np.ndarray) -> Sample:
-    return sample.weighing(weight)
-
-
 class TableClassifier(ClassifierMixin, BaseEstimator):
     """A classifier of tables with categories and gaps."""
 

@@ -28,6 +28,7 @@ MOVED = {
     "rse.storage": "rse.export.storage",
     "rse.sweeps": "rse.search.sweeps",
     "rse.tables": "rse.publish.tables",
+    "rse.estimator.base:reweighted": "rse.legacy.functions:reweighted",
     "rse.experiments.nested:DEVELOPMENT": "rse.legacy.studies:DEVELOPMENT",
     "rse.experiments.nested:PLANNED": "rse.legacy.studies:PLANNED",
     "rse.experiments.side_studies:READINGS": "rse.legacy.studies:READINGS",

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from rse.encoding import Sample
 from rse.experiments.your_data import SEARCHES, Plan, trial
 from rse.plots import criterion
 from rse.plots.results import lines
@@ -44,3 +46,7 @@ def labelling_code(model: str, new: str, options: dict[str, Any]) -> str:
         f"rows = rse.read_table({new!r}, like=tree{given})\n"
         "labels = tree.predict(rows)"
     )
+
+
+def reweighted(sample: Sample, weight: np.ndarray) -> Sample:
+    return sample.weighing(weight)
