@@ -144,7 +144,7 @@ def best_by_size(deep: Nodes, most: int, worth: np.ndarray) -> list[Pruning]:
             best.pop(deep.left[node], []), best.pop(deep.right[node], [])
         ):
             size = len(left) + len(right)
-            if size <= most and (size not in by_size or a + b > by_size[size][0]):
+            if size <= most and (size not in by_size or a + b > by_size[size][0] + margin):
                 by_size[size] = (a + b, left + right)
         best[node] = [by_size.pop(1)]
         for size in sorted(by_size):
@@ -158,5 +158,7 @@ def choose(found: list[Pruning], cap: int | None, n_rows: int) -> Nodes:
     # More rows can vouch for a smaller gain. With no cap, only the price keeps a tree readable.
     price = found[0].deep.weight[0] * (min(_PRICE, 1 / n_rows) if cap else _PRICE)
     allowed = [tree for tree in found if len(tree.leaves) <= (cap or MOST_LEAVES)]
-    best = max(allowed, key=lambda tree: tree.worth - price * len(tree.leaves))
+    net = np.array([tree.worth - price * len(tree.leaves) for tree in allowed])
+    # The first of equals wins. Left to rounding, that would differ between processors.
+    best = allowed[np.argmax(net >= net.max() - TIE * found[0].deep.weight[0])]
     return best.deep.cut(np.isin(np.arange(len(best.deep)), best.leaves))

@@ -47,6 +47,23 @@ def test_pruning_matches_brute_force(table, seed):
     assert all(deep.value[list(tree.leaves)].max(axis=1).sum() == tree.worth for tree in found)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_rounding_does_not_choose_between_equal_prunings(table, seed):
+    X, y = table(seed, 200)
+    trees = [rse.RSETreeClassifier(r=r).fit(X, y).tree_ for r in (1, 2)]
+    rng = np.random.default_rng(seed)
+
+    def chosen(noise):
+        found = []
+        for deep in trees:
+            worth = deep.value.max(axis=1) * rng.normal(1, noise, len(deep))
+            found += best_by_size(deep, 30, worth)
+        best = [choose(found, cap, len(y)).value.tolist() for cap in range(2, 30)]
+        return [tree.leaves for tree in found], best
+
+    assert chosen(1e-15) == chosen(0)
+
+
 def test_every_leaf_holds_a_row_and_no_split_parts_rows_of_one_class(taught):
     nodes = taught[0].tree_
     assert 2 < nodes.is_leaf.sum() <= 40
