@@ -18,7 +18,7 @@ from rse.entropy import gini
 from rse.estimator.base import BaseTree, class_weighted
 from rse.forest.teacher import Lesson, teach
 from rse.nodes import Nodes, shares
-from rse.splits import TIE
+from rse.splits import TIE, first_minimum
 from rse.tree import RSETreeClassifier
 
 #: The r and s of each deep tree: Gini, Shannon, and one to either side of them.
@@ -158,7 +158,7 @@ def choose(found: list[Pruning], cap: int | None, n_rows: int) -> Nodes:
     # More rows can vouch for a smaller gain. With no cap, only the price keeps a tree readable.
     price = found[0].deep.weight[0] * (min(_PRICE, 1 / n_rows) if cap else _PRICE)
     allowed = [tree for tree in found if len(tree.leaves) <= (cap or MOST_LEAVES)]
-    net = np.array([tree.worth - price * len(tree.leaves) for tree in allowed])
+    cost = np.array([price * len(tree.leaves) - tree.worth for tree in allowed])
     # The first of equals wins. Left to rounding, that would differ between processors.
-    best = allowed[np.argmax(net >= net.max() - TIE * found[0].deep.weight[0])]
+    best = allowed[first_minimum(cost)]
     return best.deep.cut(np.isin(np.arange(len(best.deep)), best.leaves))
