@@ -3,10 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from rse.legacy import keep_old_paths
-
 __version__ = "1.2.0"
-keep_old_paths()
 
 # Names load on first use, so that fitting a tree does not wait for the plotting libraries.
 _EXPORTS = {

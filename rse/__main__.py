@@ -1,3 +1,3 @@
-from rse.batch.cli import main
+from rse.cli import main
 
 raise SystemExit(main())

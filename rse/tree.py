@@ -14,9 +14,9 @@ from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from rse import compiled, pruning
+from rse.base import BaseTree, class_weighted
 from rse.criterion import TwoTerm, check_scale, negative_gain_ratio
 from rse.encoding import Features, Sample
-from rse.estimator.base import BaseTree, class_weighted
 from rse.growth import grow
 from rse.nodes import Nodes, normalise
 from rse.splits import least_share

@@ -8,14 +8,27 @@ import pytest
 import rse
 
 PACKAGE = Path(rse.__file__).parent
-PAPER = ["entropy", "splits", "criterion", "growth", "encoding", "nodes", "pruning"]
+#: Each layer may import itself and those before it.
 LAYERS = [
-    PAPER,
-    *([name] for name in ("compiled", "estimator", "tree", "forest", "search", "export")),
-    *([name] for name in ("files", "experiments", "plots", "related", "publish", "batch")),
+    ["encoding", "nodes", "pruning", "entropy", "splits", "criterion", "growth", "custom"],
+    ["compiled"],
+    ["base", "tree"],
+    ["forest", "search", "export"],
+    ["files"],
+    ["experiments"],
+    ["plots"],
+    ["studies"],
+    ["publish"],
+    ["batch"],
+    ["analyse"],
+    ["cli"],
 ]
 RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names}
-FILES = [p for p in PACKAGE.rglob("*.py") if p.relative_to(PACKAGE).parts[0].split(".")[0] in RANK]
+FILES = sorted(set(PACKAGE.rglob("*.py")) - set(PACKAGE.glob("__*.py")))
+
+
+def part_of(path):
+    return path.relative_to(PACKAGE).parts[0].removesuffix(".py")
 
 
 def imports(path):
@@ -26,18 +39,14 @@ def imports(path):
             yield from (alias.name for alias in node.names)
 
 
-def test_only_the_method_lies_loose():
-    assert {path.stem for path in PACKAGE.glob("[a-z]*.py")} == {*PAPER, "tree"}
-
-
-@pytest.mark.parametrize("part", RANK)
-def test_imports_point_upwards(part):
-    own = [path for path in FILES if path.relative_to(PACKAGE).parts[0].split(".")[0] == part]
-    for name in (name for path in own for name in imports(path)):
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.relative_to(PACKAGE).as_posix())
+def test_imports_point_upwards(path):
+    part = part_of(path)
+    for name in imports(path):
         library, inner, *rest = [*name.split("."), ""]
         if library == "rse":
             assert RANK.get(inner, 0) <= RANK[part], name
-            assert inner != "related" or part == "related", name
+            assert inner != "studies" or part == "studies", name
             assert inner != "compiled" or part == "compiled" or len(rest) <= 2, name
         elif RANK[part] <= RANK["files"]:
             assert library not in ("matplotlib", "seaborn", "IPython", "nbformat"), name

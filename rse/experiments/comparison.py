@@ -17,8 +17,8 @@ from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, StratifiedShuffleSplit
 from sklearn.tree import DecisionTreeClassifier
 
+from rse.base import TableClassifier
 from rse.encoding import Table, UnseenLevelWarning, take_rows
-from rse.estimator.base import TableClassifier
 from rse.experiments.cache import run_all
 from rse.experiments.metrics import Metrics, _by_column, _measured, _warn_of_undefined
 from rse.files.datasets import Dataset, Source, load_dataset, load_datasets

@@ -10,8 +10,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from rse.base import BaseTree
 from rse.encoding import Columns
-from rse.estimator.base import BaseTree
 from rse.forest.distilled import RSEDistilledTreeClassifier
 from rse.nodes import Nodes
 from rse.splits import Split, describe

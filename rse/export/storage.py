@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
+from rse.base import BaseTree
 from rse.encoding import Columns
-from rse.estimator.base import BaseTree
 from rse.export.rules import fitted_tree
 from rse.forest.distilled import RSEDistilledTreeClassifier
 from rse.nodes import Nodes

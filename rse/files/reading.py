@@ -22,7 +22,7 @@ from rse.files.formats import Number
 from rse.files.values import GAPS as GAPS
 
 if TYPE_CHECKING:  # reading a file should not wait for scikit-learn and numba to load
-    from rse.estimator.base import TableClassifier
+    from rse.base import TableClassifier
 
 #: Names, marks or line numbers: one, several or none.
 Listed = str | int | Iterable[str | int] | None

@@ -14,10 +14,10 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
+from rse.base import TableClassifier, class_weighted
 from rse.compiled import NO_LIMIT, Grower, find_leaves
 from rse.criterion import check_scale
 from rse.encoding import Features, Sample, as_weights
-from rse.estimator.base import TableClassifier, class_weighted
 from rse.nodes import normalise
 from rse.tree import RSETreeClassifier
 

@@ -12,10 +12,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import HasMethods, Interval
 
+from rse.base import BaseTree, class_weighted
 from rse.compiled import Grower, find_leaves
 from rse.encoding import Features, Sample
 from rse.entropy import gini
-from rse.estimator.base import BaseTree, class_weighted
 from rse.forest.teacher import Lesson, teach
 from rse.nodes import Nodes, shares
 from rse.splits import TIE, first_minimum

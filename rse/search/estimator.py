@@ -13,9 +13,9 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
+from rse.base import TableClassifier
 from rse.compiled import OWN
 from rse.encoding import Features, Sample, Table, as_table, as_weights
-from rse.estimator.base import TableClassifier
 from rse.search import optimisers
 from rse.search.methods import Method, as_method
 from rse.search.scoring import takes_weights

@@ -20,6 +20,7 @@ from sklearn.model_selection import (
 from sklearn.utils import check_array, check_random_state
 
 from rse import compiled
+from rse.base import class_weighted
 from rse.criterion import TwoTerm, check_scale, check_setting, own_parameters
 from rse.encoding import (
     Features,
@@ -30,7 +31,6 @@ from rse.encoding import (
     as_weights,
     take_rows,
 )
-from rse.estimator.base import class_weighted
 from rse.nodes import shares
 from rse.search import scoring as scores
 from rse.search.settings import SIZES, Params, Settings, columns_of, complete, setting_at, take

@@ -9,7 +9,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 import rse
 from rse.batch import catalogue
-from rse.batch.cli import main
+from rse.cli import main
 
 
 @pytest.fixture(autouse=True)

@@ -14,7 +14,7 @@ from jupyter_client import KernelClient
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from rse.batch import Failed, Refused, catalogue, folders
-from rse.batch.cli import main
+from rse.cli import main
 
 
 @pytest.mark.parametrize(
@@ -217,7 +217,7 @@ def test_a_terminal_shows_the_time_left_and_ctrl_c_keeps_what_is_finished(trial)
     mark = f"print(os.getpid(), file=open({str(Path('pid').absolute())!r}, 'w'), flush=True)"
     source = trial(imports, mark, slow, name="03_slow")
     program = (
-        "import sys, pathlib, signal; from rse.batch import catalogue, cli;"
+        "import sys, pathlib, signal; from rse import cli; from rse.batch import catalogue;"
         "signal.signal(signal.SIGINT, signal.default_int_handler);"
         "catalogue.NOTEBOOKS = pathlib.Path(sys.argv[1]);"
         "sys.exit(cli.main(['reproduce', '--jobs', '1']))"

@@ -18,7 +18,7 @@ from scipy.stats import gmean
 from speed import GRID, LIMITS, large_table, random_settings, seconds
 
 import rse
-from rse.experiments import nested
+from rse.experiments import comparison
 from rse.search.sweeps import make_folds
 
 TWO_TERM = {"r": 2.2, "s": 2.4, "lam": 0.2, "mu": 0.1, **LIMITS}
@@ -109,8 +109,8 @@ def auto():
     """The recommended search's time, as a multiple of scikit-learn's 36-setting grid search."""
     ratios = {}
     for name in rse.dataset_names():
-        X, y, _ = nested.study_rows(name, nested.Study())
-        search = nested.peer_search(make_folds(5, X, y))
+        X, y, _ = comparison.study_rows(name, comparison.Study())
+        search = comparison.peer_search(make_folds(5, X, y))
         peer = seconds(search.fit, pd.get_dummies(X).to_numpy(float), y, repeats=1)
         ratios[name] = (
             seconds(rse.RSESearchCV("auto", cv=5, random_state=0).fit, X, y, repeats=1) / peer

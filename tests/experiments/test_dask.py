@@ -9,9 +9,10 @@ import pytest
 from distributed import Client, LocalCluster, get_task_stream
 
 import rse
-from rse.experiments import nested
 from rse.experiments.cache import run_all, use_cluster
-from rse.search.sweeps import grid
+from rse.experiments.comparison import Study
+from rse.search.settings import grid
+from rse.studies.main_study import nested_scores
 
 pytestmark = pytest.mark.slow
 
@@ -54,14 +55,14 @@ def test_results_are_stored_by_the_client_and_its_functions_travel(client, tmp_p
 
 
 def test_an_experiment_runs_at_a_schedulers_address(client, tmp_path, monkeypatch):
-    arguments = (["Iris"], nested.Study(outer_folds=3, evaluations=10), -1, ["GN", "RSEIM"])
+    arguments = (["Iris"], Study(outer_folds=3, evaluations=10), -1, ["GN", "RSEIM"])
     with get_task_stream(client) as stream:
         use_cluster(client.scheduler.address)
         try:
-            remote = nested.nested_scores(*arguments)
+            remote = nested_scores(*arguments)
         finally:
             use_cluster("")
         monkeypatch.setenv("RSE_CACHE_DIR", str(tmp_path))
-        local = nested.nested_scores(*arguments)
+        local = nested_scores(*arguments)
     assert len(stream.data) == 6  # so the second run stayed here
     pd.testing.assert_frame_equal(remote, local)

@@ -6,7 +6,10 @@ import pytest
 from sklearn.model_selection import StratifiedKFold, cross_val_predict, cross_val_score
 
 import rse
-from rse.experiments import nested, noise, protocols, significance
+from rse.experiments import protocols, significance
+from rse.experiments.comparison import Study, study_rows
+from rse.studies import noise
+from rse.studies.main_study import nested_scores
 
 SETUP = protocols.Setup(seed=2, max_depth=3)
 
@@ -49,8 +52,8 @@ def test_held_out_rows_are_unseen_and_depth_curves_pass_through_their_score():
 
 
 def test_nested_scores_equal_scikit_learns_nested_cross_validation():
-    study = nested.Study(outer_folds=3, inner_folds=3, evaluations=20)
-    ours = nested.nested_scores("wine", study, 1, ["RSEIM"]).accuracy
+    study = Study(outer_folds=3, inner_folds=3, evaluations=20)
+    ours = nested_scores("wine", study, 1, ["RSEIM"]).accuracy
     search = rse.RSESearchCV(
         cv=3, n_evaluations=20, max_depth=15, min_samples_leaf=3, random_state=0
     )
@@ -60,15 +63,13 @@ def test_nested_scores_equal_scikit_learns_nested_cross_validation():
 
 @pytest.mark.slow
 def test_with_shuffled_labels_no_nested_score_beats_the_majority():
-    study = nested.Study(outer_folds=3, inner_folds=3, max_rows=120, shuffle_labels=True)
-    scores = protocols.by_method(
-        nested.nested_scores("paper", study, 1, ["majority", "RSE"]), "accuracy"
-    )
+    study = Study(outer_folds=3, inner_folds=3, max_rows=120, shuffle_labels=True)
+    scores = protocols.by_method(nested_scores("paper", study, 1, ["majority", "RSE"]), "accuracy")
     assert significance.compare(scores, [("RSE", "majority")]).low.item() < 0
 
 
 def test_identical_rows_share_a_group():
-    X, _, groups = nested.study_rows("Blood", nested.Study(group_repeats=True, max_rows=500))
+    X, _, groups = study_rows("Blood", Study(group_repeats=True, max_rows=500))
     assert len(X) == 500
     assert (pd.Series(groups).duplicated().to_numpy() == X.duplicated()).all()
 

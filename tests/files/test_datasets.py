@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 import rse
-from rse.experiments.description import describe_datasets
 from rse.files.datasets import DATA, load_datasets
+from rse.studies.description import describe_datasets
 
 # As UCI documents them, less ILPD's four incomplete rows.
 CLASS_COUNTS = {

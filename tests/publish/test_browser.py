@@ -9,7 +9,7 @@ from urllib.parse import unquote, urldefrag
 import pytest
 
 from rse.batch import catalogue
-from rse.batch.cli import main
+from rse.cli import main
 
 pytestmark = pytest.mark.browser
 PAGES = ["index.html", *(f"notebooks/{n.stem}.html" for n in catalogue.select([], True))]

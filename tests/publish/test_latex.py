@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 import rse
-from rse.experiments.description import describe_datasets
 from rse.publish import latex
 from rse.publish.show import Show
+from rse.studies.description import describe_datasets
 
 
 @pytest.mark.parametrize(

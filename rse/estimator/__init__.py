@@ -1,1 +1,0 @@
-"""What the estimators share: scikit-learn's conventions for input, weights and prediction."""

@@ -1,0 +1,141 @@
+"""The study that tests the paper's main claim: its methods, its questions and its rule.
+
+All three were written down before it was first run. Earlier runs on the same datasets informed
+them, so this is a planned analysis, but not a blind one.
+
+Every method is scored by nested cross-validation, on all 39 bundled datasets, with the seeds 0 to
+4. The scores are averaged over the folds and seeds of a dataset, and tested across datasets.
+"""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from rse.experiments import significance
+from rse.experiments.comparison import Entrant, Study, compare
+from rse.experiments.protocols import Datasets
+from rse.search.methods import METHODS, Method, as_method
+from rse.search.optimisers import BUDGET
+from rse.search.settings import SIZES, columns_of
+from rse.search.trials import Outcome, Trials
+
+#: Each question's pairs of methods. The p-values are corrected within a question.
+QUESTIONS = {
+    "Does tuning the entropy beat the untuned trees?": [
+        ("RSE", "GN"),
+        ("RSE", "SE"),
+        ("RSEIM", "GN"),
+        ("RSEIM", "SE"),
+    ],
+    "Does the second term add to that?": [("RSE + scaled term", "RSE"), ("RSE + raw term", "RSE")],
+    "Does either add anything once the size is tuned?": [
+        ("CART + RSE", "CART"),
+        ("CART + RSE + term", "CART"),
+    ],
+    "Does tuning the size beat tuning the entropy?": [("CART", "RSE")],
+}
+#: Two methods are equivalent if their mean accuracies are within this many points.
+MARGIN = 0.5
+#: The second term is tried at this many of the best entropies, with weights from 10⁻³ to 1.
+_LEADERS, _LEAST_POWER = 5, -3
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Staged(Method):
+    """A search in stages. The best setting of any stage wins, and the earliest on a tie.
+
+    With `size_first`, CART's search fixes the size. Then come random cells of RSE's grid. With
+    `second_term`, those get half the budget, and the rest goes on weights for the best of them.
+    """
+
+    size_first: bool = False
+    second_term: bool = False
+
+    @property
+    def tuned(self) -> list[str]:
+        return ["r", "s", *["lam", "mu"] * self.second_term, *[*SIZES] * self.size_first]
+
+    def search(
+        self, trials: Trials, n_evaluations: int | None, optimiser: str, rng: np.random.Generator
+    ) -> Outcome:
+        budget = n_evaluations or BUDGET
+        n_weights = budget // 2 * self.second_term
+        cells = as_method("RSE").settings()
+        entropies = cells.iloc[np.sort(rng.permutation(len(cells))[: budget - n_weights])]
+        stages = []
+        if self.size_first:
+            stages += as_method("CART").search(trials, budget, optimiser, rng).generations
+            best = _best(trials, pd.DataFrame(stages[0]), 1)
+            entropies = entropies.merge(best[[*SIZES]], how="cross")
+            entropies = pd.concat([best[entropies.columns], entropies[:-1]])
+        stages.append(columns_of(entropies))
+        if n_weights:
+            leaders = _best(trials, entropies, _LEADERS)
+            weighted = leaders.iloc[np.arange(n_weights) % len(leaders)]
+            lam, mu = 10 ** rng.uniform(_LEAST_POWER, 0, (2, n_weights))
+            stages.append(columns_of(weighted.assign(lam=lam, mu=mu)))
+        return Outcome([trials.bounded(stage) for stage in stages])
+
+
+def _best(trials: Trials, settings: pd.DataFrame, n: int) -> pd.DataFrame:
+    order = np.argsort(-trials.mean(settings), kind="stable")
+    return pd.DataFrame(trials.bounded(settings)).iloc[order[:n]]
+
+
+#: Each method, and how it takes the variance in the second term.
+_METHODS: dict[str, tuple[str | Method, str | None]] = {
+    **{name: (name, "minmax") for name in [*METHODS, "CART"]},
+    **{
+        method.name: (method, scale)
+        for method, scale in [
+            (_Staged("RSE + scaled term", second_term=True), "minmax"),
+            (_Staged("RSE + raw term", second_term=True), None),
+            (_Staged("CART + RSE", size_first=True), "minmax"),
+            (_Staged("CART + RSE + term", size_first=True, second_term=True), "minmax"),
+        ]
+    },
+}
+
+
+def nested_scores(
+    datasets: Datasets, study: Study, n_jobs: int, methods: Iterable[Entrant]
+) -> pd.DataFrame:
+    """`compare` by the nested protocol: a row per dataset, method and outer `fold`."""
+    design = asdict(study) | {"protocol": "nested", "repeats": study.outer_folds}
+    return compare(datasets, methods, n_jobs=n_jobs, **design).rename(columns={"repeat": "fold"})
+
+
+def scores(
+    datasets: Datasets, study: Study, n_seeds: int, n_jobs: int = -1, methods: Iterable[str] = ()
+) -> pd.DataFrame:
+    """The rows of `nested_scores` for each `seed`, from the study's own upwards."""
+    chosen, parts = [_METHODS[name] for name in methods or _METHODS], []
+    for seed in range(study.seed, study.seed + n_seeds):
+        for scale in dict.fromkeys(scale for _, scale in chosen):
+            design = replace(study, seed=seed, penalty_scale=scale)
+            own = [method for method, its in chosen if its == scale]
+            parts.append(nested_scores(datasets, design, n_jobs, own).assign(seed=seed))
+    place = {name: i for i, name in enumerate(_METHODS)}
+    rows = pd.concat(parts, ignore_index=True)
+    return rows.sort_values("method", key=lambda names: names.map(place), kind="stable")
+
+
+def answers(means: pd.DataFrame) -> pd.DataFrame:
+    """By question and pair: the columns of `significance.compare`, and the answer.
+
+    `means` has a row for each dataset. `p equal` is that of two one-sided t-tests, against a lead
+    of `MARGIN` either way. The answer is "yes" if the lead's interval lies above 0 and `p` is
+    below 0.05. Otherwise it is "no" if `p equal` is below 0.05, or the interval lies below 0.
+    What remains is "inconclusive".
+    """
+    parts = {question: significance.compare(means, own) for question, own in QUESTIONS.items()}
+    table = pd.concat(parts, names=["question", "pair"]).drop(columns="within 1")
+    t = stats.t(len(means) - 1)
+    error = (table.high - table.lead) / t.ppf(1 - significance.ALPHA / 2)
+    table["p equal"] = t.sf((MARGIN - table.lead.abs()) / error)
+    yes = (table.low > 0) & (table.p < significance.ALPHA)
+    no = (table["p equal"] < significance.ALPHA) | (table.high < 0)
+    return table.assign(answer=np.select([yes, no], ["yes", "no"], "inconclusive"))
