@@ -26,12 +26,17 @@ def _catalogue() -> pd.DataFrame:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """A named table. What is computed from a `private` one is not written to the cache."""
+    """A named table.
+
+    What is computed from a `private` one is not written to the cache. `groups` is None, or an
+    integer for each row: rows that share one, such as copies, must stay in one fold.
+    """
 
     name: str
     X: pd.DataFrame
     y: pd.Series
     private: bool = True
+    groups: np.ndarray | None = None
 
 
 #: A bundled name, "FILE:TARGET" or (name, X, y).
