@@ -8,7 +8,7 @@ Every method is scored by nested cross-validation, on all 39 bundled datasets, w
 """
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
@@ -17,10 +17,8 @@ from scipy import stats
 from rse.experiments import significance
 from rse.experiments.comparison import Entrant, Study, compare
 from rse.experiments.protocols import Datasets
-from rse.search.methods import METHODS, Method, as_method
-from rse.search.optimisers import BUDGET
-from rse.search.settings import SIZES, columns_of
-from rse.search.trials import Outcome, Trials
+from rse.search.methods import METHODS, Method
+from rse.studies.fair_comparison.staged import Staged
 
 #: Each question's pairs of methods. The p-values are corrected within a question.
 QUESTIONS = {
@@ -39,51 +37,6 @@ QUESTIONS = {
 }
 #: Two methods are equivalent if their mean accuracies are within this many points.
 MARGIN = 0.5
-#: The second term is tried at this many of the best entropies, with weights from 10⁻³ to 1.
-_LEADERS, _LEAST_POWER = 5, -3
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Staged(Method):
-    """A search in stages. The best setting of any stage wins, and the earliest on a tie.
-
-    With `size_first`, CART's search fixes the size. Then come random cells of RSE's grid. With
-    `second_term`, those get half the budget, and the rest goes on weights for the best of them.
-    """
-
-    size_first: bool = False
-    second_term: bool = False
-
-    @property
-    def tuned(self) -> list[str]:
-        return ["r", "s", *["lam", "mu"] * self.second_term, *[*SIZES] * self.size_first]
-
-    def search(
-        self, trials: Trials, n_evaluations: int | None, optimiser: str, rng: np.random.Generator
-    ) -> Outcome:
-        budget = n_evaluations or BUDGET
-        n_weights = budget // 2 * self.second_term
-        cells = as_method("RSE").settings()
-        entropies = cells.iloc[np.sort(rng.permutation(len(cells))[: budget - n_weights])]
-        stages = []
-        if self.size_first:
-            stages += as_method("CART").search(trials, budget, optimiser, rng).generations
-            best = _best(trials, pd.DataFrame(stages[0]), 1)
-            entropies = entropies.merge(best[[*SIZES]], how="cross")
-            entropies = pd.concat([best[entropies.columns], entropies[:-1]])
-        stages.append(columns_of(entropies))
-        if n_weights:
-            leaders = _best(trials, entropies, _LEADERS)
-            weighted = leaders.iloc[np.arange(n_weights) % len(leaders)]
-            lam, mu = 10 ** rng.uniform(_LEAST_POWER, 0, (2, n_weights))
-            stages.append(columns_of(weighted.assign(lam=lam, mu=mu)))
-        return Outcome([trials.bounded(stage) for stage in stages])
-
-
-def _best(trials: Trials, settings: pd.DataFrame, n: int) -> pd.DataFrame:
-    order = np.argsort(-trials.mean(settings), kind="stable")
-    return pd.DataFrame(trials.bounded(settings)).iloc[order[:n]]
-
 
 #: Each method, and how it takes the variance in the second term.
 _METHODS: dict[str, tuple[str | Method, str | None]] = {
@@ -91,10 +44,10 @@ _METHODS: dict[str, tuple[str | Method, str | None]] = {
     **{
         method.name: (method, scale)
         for method, scale in [
-            (_Staged("RSE + scaled term", second_term=True), "minmax"),
-            (_Staged("RSE + raw term", second_term=True), None),
-            (_Staged("CART + RSE", size_first=True), "minmax"),
-            (_Staged("CART + RSE + term", size_first=True, second_term=True), "minmax"),
+            (Staged("RSE + scaled term", second_term=True), "minmax"),
+            (Staged("RSE + raw term", second_term=True), None),
+            (Staged("CART + RSE", size_first=True), "minmax"),
+            (Staged("CART + RSE + term", size_first=True, second_term=True), "minmax"),
         ]
     },
 }
