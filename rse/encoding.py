@@ -1,5 +1,8 @@
 """Turn a user's table, labels and weights into the arrays that the growers read."""
 
+from __future__ import annotations
+
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -34,19 +37,22 @@ class Columns:
 
     A level is encoded as its position, a missing level as one past the last, and a level
     unseen in training as -1. A column that is split in the `order` of its labels is numerical:
-    its values are their positions.
+    its values are their positions. A column whose levels were not stored has an empty list.
+
+    `spans` are each column's largest value less its smallest, where those are known.
     """
 
     names: list[str]
     levels: list[list | None]
     gaps: list[bool]
     order: list[list | None] = field(default_factory=list)
+    spans: list[float] | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "order", self.order or [None] * len(self.names))
 
     def __setstate__(self, state: dict[str, list]) -> None:
-        vars(self).update(vars(Columns(**state)))  # an older pickle lacks the newer fields
+        vars(self).update(vars(Columns(**state)))  # a pickle may lack the fields with defaults
 
     @property
     def categorical(self) -> np.ndarray:
@@ -58,16 +64,16 @@ class Columns:
         X: Table,
         categorical_features: Features = "from_dtype",
         ordered_categories: bool = False,
-    ) -> "Columns":
+    ) -> Columns:
         """Describe a table that has passed through `as_table`."""
         if isinstance(X, pd.DataFrame):
             names = [str(name) for name in X.columns]
         else:
             names = [f"x{j}" for j in range(X.shape[1])]
-        named, plain = _named(categorical_features, names), _plain(X)
+        named = _named(categorical_features, names)
         levels: list[list | None] = [None] * len(names)
         order = levels.copy()
-        for j in np.flatnonzero(named | ~plain).tolist():
+        for j in np.flatnonzero(named | ~_plain(X)).tolist():
             column = _column(X, j)
             if _holds_levels(column) or named[j]:
                 if ordered_categories and getattr(column.dtype, "ordered", False) and not named[j]:
@@ -89,22 +95,21 @@ class Columns:
         return values
 
     def _encode_each(self, X: Table) -> np.ndarray:
-        values, unseen = np.empty(X.shape), []
+        values = np.empty(X.shape)
+        unseen = []
         for j, name in enumerate(self.names):
-            column, labels = _column(X, j), self.order[j] or self.levels[j]
+            column = _column(X, j)
+            labels = self.order[j] or self.levels[j]
             if labels is None:
                 values[:, j] = _numbers(column, name)
                 continue
-            values[:, j] = codes = _codes(column, labels)
+            codes = _codes(column, labels)
+            values[:, j] = codes
             if self.order[j]:
                 values[(codes < 0) | (codes == len(labels)), j] = np.nan
-            if n_rows := np.count_nonzero(codes < 0):
-                new = column[codes < 0].unique().tolist()
-                more = f" and {len(new) - 5} more" if len(new) > 5 else ""
-                unseen.append(
-                    f"column {name!r} has {', '.join(map(repr, new[:5]))}{more} in {n_rows} of "
-                    f"{len(X)} rows, which {'count as gaps' if self.order[j] else 'match no level'}"
-                )
+            if labels and (codes < 0).any():
+                fate = "count as gaps" if self.order[j] else "match no level"
+                unseen.append(f"column {name!r} has {_unseen(column, codes)}, which {fate}")
         if unseen:
             message = f"levels unseen in training: {'; '.join(unseen)}"
             warnings.warn(message, UnseenLevelWarning, stacklevel=2)
@@ -129,18 +134,23 @@ class Sample:
         sample_weight: ArrayLike | None = None,
         categorical_features: Features = "from_dtype",
         ordered_categories: bool = False,
-    ) -> "Sample":
+    ) -> Sample:
         """Check and encode the input. Rows of zero weight are dropped."""
-        table, labels = as_table(X), as_labels(y)
+        table = as_table(X)
+        labels = as_labels(y)
         if len(labels) != len(table):
             raise ValueError(f"X has {len(table)} rows but y has {len(labels)}")
         columns = Columns.of(table, categorical_features, ordered_categories)
-        codes, found = pd.factorize(labels)  # sorting every label is slow if they are text
-        classes, order = np.unique(np.asarray(found, labels.dtype), return_inverse=True)
+        codes, distinct = pd.factorize(labels)  # sorting every label is slow if they are text
+        classes, order = np.unique(np.asarray(distinct, labels.dtype), return_inverse=True)
         weight = as_weights(sample_weight, len(table))
-        return cls(columns.encode(table), order[codes], weight, columns, classes).weighing(weight)
+        values = columns.encode(table)
+        with np.errstate(over="ignore"):
+            spans = np.fmax.reduce(values) - np.fmin.reduce(values)
+        columns = replace(columns, spans=spans.tolist())
+        return cls(values, order[codes], weight, columns, classes).weighing(weight)
 
-    def weighing(self, weight: np.ndarray) -> "Sample":
+    def weighing(self, weight: np.ndarray) -> Sample:
         """The same rows with other weights, less those that then weigh nothing."""
         keep = slice(None) if weight.all() else weight > 0
         return replace(self, X=self.X[keep], y=self.y[keep], weight=weight[keep])
@@ -178,7 +188,8 @@ def as_labels(y: Any) -> np.ndarray:
     # In a list of text, NumPy would turn a gap into the class "nan".
     listed = isinstance(y, list | tuple)
     y = np.asarray(y, dtype=object if listed else None)
-    if gaps := np.sum(pd.isna(y)):
+    gaps = np.sum(pd.isna(y))
+    if gaps:
         raise ValueError(f"y contains NaN or missing labels in {gaps} rows; drop those rows")
     labels = y if y.ndim == 1 and y.dtype.kind in "biuOU" else column_or_1d(y, warn=True)
     kind = infer_dtype(labels)
@@ -207,6 +218,11 @@ def as_weights(sample_weight: ArrayLike | None, n_rows: int) -> np.ndarray:
     if not weight.any():
         raise ValueError("every sample weight is zero; at least one must be positive")
     return weight
+
+
+def spelling_key(text: str) -> str:
+    """What is left of a name or a level without its letter case and its spare white space."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 def take_rows(X: Table, rows: np.ndarray) -> Table:
@@ -289,28 +305,46 @@ def _levels(column: pd.Series) -> list[Any]:
 
 
 def _codes(column: pd.Series, levels: list) -> np.ndarray:
-    found, values = column.array.factorize()
+    """Each value's level: the one that it equals, or else the only one that means the same."""
+    rows, values = column.array.factorize()
     position = {level: code for code, level in enumerate(levels)}
     codes = [position.get(value, -1) for value in values]
     if -1 in codes:
+        by_spelling = only_ones(spelling_key(str(level)) for level in levels)
         # Of the levels "2" and "3+", a batch without the second arrives as numbers.
-        retyped: dict[tuple, int] = {}
-        for code, level in enumerate(levels):
-            key = _meaning(level, not isinstance(level, str))
-            retyped[key] = -1 if key in retyped else code  # 1 could be "1" or "01"
-        codes = [position.get(v, retyped.get(_meaning(v, isinstance(v, str)), -1)) for v in values]
+        by_number = only_ones(_number_key(level, isinstance(level, str)) for level in levels)
+        for i, value in enumerate(values):
+            if codes[i] < 0:
+                spelt_alike = by_spelling.get(spelling_key(str(value)), -1)
+                key = _number_key(value, not isinstance(value, str))
+                codes[i] = by_number.get(key, spelt_alike) if key else spelt_alike
     # factorize marks a missing value as -1, which picks the last entry.
-    return np.array([*codes, len(levels)])[found]
+    return np.array([*codes, len(levels)])[rows]
 
 
-def _meaning(level: object, as_text: bool) -> tuple:
-    """Text matches only what is not text, except that each program spells TRUE in its own way."""
-    if (word := str(level).lower()) in ("true", "false"):
-        return (word,)
+def only_ones(keys: Iterable) -> dict:
+    """Each key's position, or -1 if it comes twice, as 1 does for the levels "1" and "01"."""
+    positions: dict = {}
+    for position, key in enumerate(keys):
+        positions[key] = -1 if key in positions else position
+    return positions
+
+
+def _number_key(level: object, is_text: bool) -> tuple[Decimal, bool] | None:
+    """A key by which text can match a number, though "1" never matches "01"."""
     try:
-        return as_text, number if (number := Decimal(str(level))).is_finite() else str(level)
+        number = Decimal(str(level))
     except InvalidOperation:
-        return as_text, str(level)
+        return None
+    return (number, is_text) if number.is_finite() else None
+
+
+def _unseen(column: pd.Series, codes: np.ndarray) -> str:
+    levels = column[codes < 0].unique().tolist()
+    listed = ", ".join(map(repr, levels[:5]))
+    if len(levels) > 5:
+        listed += f" and {len(levels) - 5} more"
+    return f"{listed} in {np.count_nonzero(codes < 0)} of {len(codes)} rows"
 
 
 def _numbers(column: pd.Series, name: str) -> np.ndarray:

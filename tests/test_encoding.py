@@ -89,3 +89,17 @@ def test_bad_weights(weight):
 def test_bad_categorical_features(features):
     with pytest.raises(ValueError, match="categorical_features"):
         Sample.of(pd.DataFrame({"a": [0, 1]}), [0, 1], None, features)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_level_matches_but_for_case_and_white_space():
+    columns = Sample.of(pd.DataFrame({"x": ["New York", "no ", "Straße"]}), [0, 1, 0]).columns
+    new = pd.DataFrame({"x": ["new\u00a0 york", "No", " NO", "STRASSE"]})
+    assert columns.encode(new)[:, 0].tolist() == [0, 2, 2, 1]
+
+
+def test_a_spelling_that_fits_two_levels_matches_neither():
+    columns = Sample.of(pd.DataFrame({"x": ["AA", "Aa", "aa"]}), [0, 1, 0]).columns
+    with pytest.warns(UserWarning, match="'aA' in 1 of 3 rows"):
+        codes = columns.encode(pd.DataFrame({"x": ["aa", "Aa", "aA"]}))
+    assert codes[:, 0].tolist() == [2, 1, -1]

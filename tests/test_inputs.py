@@ -76,9 +76,9 @@ def test_unseen_levels_give_one_warning(model):
     X = pd.DataFrame({"debt": ["no", "yes"] * 6, "town": "a"})
     model.fit(X, X.debt)
     with pytest.warns(UnseenLevelWarning) as seen:
-        model.predict(pd.DataFrame({"debt": ["No", "No", "yes", None], "town": list("aaab")}))
+        model.predict(pd.DataFrame({"debt": ["maybe", "maybe", "yes", None], "town": list("aaab")}))
     (warning,) = seen
-    assert "column 'debt' has 'No' in 2 of 4 rows" in str(warning.message)
+    assert "column 'debt' has 'maybe' in 2 of 4 rows" in str(warning.message)
     assert "column 'town' has 'b' in 1 of 4 rows" in str(warning.message)
 
 
