@@ -1,5 +1,7 @@
 """A fitted tree in words."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from functools import lru_cache
 from numbers import Integral
@@ -32,7 +34,7 @@ def fitted_tree(model: BaseEstimator) -> BaseTree:
 def shown_nodes(tree: BaseTree, max_depth: int | None = None) -> Nodes:
     """The nodes down to `max_depth`, with their `counts` if those can be known."""
     nodes = tree.tree_
-    # Release 1.0.0 and forests store no counts, but without weights the values are the counts.
+    # Some trees, such as a forest's, hold no counts. Without weights, the values are the counts.
     whole = (nodes.value % 1 == 0).all()
     if nodes.counts is None and whole and np.array_equal(nodes.weight, nodes.n_rows):
         nodes = replace(nodes, counts=nodes.value.astype(np.int64))
@@ -47,19 +49,31 @@ def rates(nodes: Nodes) -> np.ndarray:
     return right / np.where(nodes.n_rows > 0, nodes.n_rows, np.nan)
 
 
+def rows_in_words(n_rows: int) -> str:
+    return "1 row" if n_rows == 1 else f"{n_rows:,} rows"
+
+
 def leaf_texts(tree: BaseTree, nodes: Nodes) -> dict[int, str]:
     """Each leaf's class and true rate, then the share that predicts, if that is another."""
-    mark = "" if nodes.counts is not None and (nodes.counts == nodes.value).all() else "weighted"
-    if isinstance(tree, RSEDistilledTreeClassifier):
-        weighted = tree.class_weight or not np.isclose(nodes.weight[0], nodes.n_rows[0])
-        mark = "taught, weighted" if weighted else "taught"
-    texts, rate = {}, rates(nodes)
+    mark = _kind_of_share(tree, nodes)
+    rate = rates(nodes)
+    texts = {}
     for leaf in np.flatnonzero(nodes.is_leaf).tolist():
-        n = nodes.n_rows[leaf]
-        real = f"{n} row{'s' * int(n != 1)}" if np.isnan(rate[leaf]) else f"{rate[leaf]:.0%} of {n}"
-        other = f"; {nodes.probabilities[leaf].max():.0%} {mark}" if mark else ""
-        texts[leaf] = f"{tree.classes_[nodes.majority[leaf]]} ({real}{other})"
+        n_rows = nodes.n_rows[leaf]
+        detail = rows_in_words(n_rows) if np.isnan(rate[leaf]) else f"{rate[leaf]:.0%} of {n_rows}"
+        if mark:
+            detail += f"; {nodes.probabilities[leaf].max():.0%} {mark}"
+        texts[leaf] = f"{tree.classes_[nodes.majority[leaf]]} ({detail})"
     return texts
+
+
+def _kind_of_share(tree: BaseTree, nodes: Nodes) -> str:
+    """What the leaves' probabilities are, or "" if they are plain shares of the rows."""
+    if isinstance(tree, RSEDistilledTreeClassifier):
+        is_weighted = tree.class_weight or not np.isclose(nodes.weight[0], nodes.n_rows[0])
+        return "taught, weighted" if is_weighted else "taught"
+    is_plain = nodes.counts is not None and (nodes.counts == nodes.value).all()
+    return "" if is_plain else "weighted"
 
 
 def export_text(
@@ -72,7 +86,8 @@ def export_text(
     """
     tree = fitted_tree(tree)
     nodes = shown_nodes(tree, max_depth)
-    leaves, lines = leaf_texts(tree, nodes), []
+    leaves = leaf_texts(tree, nodes)
+    lines = []
     for node, (parent, depth) in enumerate(zip(nodes.parent, nodes.depth, strict=True)):
         line = "all rows"
         if node:
@@ -104,16 +119,18 @@ def export_rules(
     `conditions`, in words; the predicted `class`; `support`, the number of training rows;
     `purity`, the class's share of their weight, or its taught probability; `query`, the exact
     conditions for `X.query`; and `rate`, the class's plain share of the rows. `rate` is NaN
-    where a leaf has no rows, and in a weighted tree that release 1.0.0 stored.
+    where a leaf has no rows, or the tree did not record their classes.
 
     pandas cannot quote a few names, such as "Nº" and those with a tab. The query then reads
     `@X['Nº']`, so call your table X, or pass `local_dict={"X": table}`.
     """
     tree = fitted_tree(tree)
-    nodes, columns = shown_nodes(tree), tree.columns_
+    nodes = shown_nodes(tree)
+    columns = tree.columns_
     # Each path keeps its tightest test of each kind, keyed by column and side.
     paths: dict[int, dict[tuple, tuple[Split, bool]]] = {0: {}}
-    rules = []
+    conditions = []
+    queries = []
     for node in range(len(nodes)):
         path = paths.pop(node)
         if not nodes.is_leaf[node]:
@@ -125,14 +142,15 @@ def export_rules(
         ]
         words = [f"({w})" if len(words) > 1 and w.endswith(" or missing") else w for w in words]
         query = [_query(split, columns, left) for split, left in path.values()]
-        rules.append((" and ".join(words) or "always", _all_of(query or [_always(columns)])))
+        conditions.append(" and ".join(words) or "always")
+        queries.append(_all_of(query or [_always(columns)]))
     leaves = np.flatnonzero(nodes.is_leaf)
     table = {
-        "conditions": [words for words, _ in rules],
+        "conditions": conditions,
         "class": tree.classes_[nodes.majority[leaves]],
         "support": nodes.n_rows[leaves],
         "purity": nodes.probabilities[leaves].max(axis=1),
-        "query": [query for _, query in rules],
+        "query": queries,
         "rate": rates(nodes)[leaves],
     }
     return pd.DataFrame(table, index=pd.Index(leaves, name="leaf"))
@@ -140,14 +158,15 @@ def export_rules(
 
 def _narrowed(path: dict, split: Split, left: bool, categorical: bool) -> dict:
     """A path with one more test, less the tests that this leaves redundant."""
-    own = {key: test for key, test in path.items() if key[0] == split.feature}
-    others = {key: test for key, test in path.items() if key not in own}
+    same_column = {key: test for key, test in path.items() if key[0] == split.feature}
+    others = {key: test for key, test in path.items() if key not in same_column}
     if categorical:
         return (others if left else path) | {(split.feature, left, split.threshold): (split, left)}
     # A gap reaches this node only if every test of the column let it through.
-    gaps = all(s.missing_left == side for s, side in [*own.values(), (split, left)])
+    gaps = all(s.missing_left == side for s, side in [*same_column.values(), (split, left)])
     new = {(split.feature, left): (split, left)}
-    bounds = {key: test for key, test in [*own.items(), *new.items()] if test[0].threshold < np.inf}
+    tests = [*same_column.items(), *new.items()]
+    bounds = {key: test for key, test in tests if test[0].threshold < np.inf}
     if not bounds or (split.threshold == np.inf and not left):  # only whether it is missing
         return others | new
     kept = {key: test for key, test in path.items() if key in others or key in bounds}
@@ -184,7 +203,8 @@ def _always(columns: Columns) -> str:
 
 
 def _query(split: Split, columns: Columns, left: bool) -> str:
-    x, levels = _quoted(columns.names[split.feature]), columns.levels[split.feature]
+    x = _quoted(columns.names[split.feature])
+    levels = columns.levels[split.feature]
     if order := columns.order[split.feature]:
         # A label outside the order counts as a gap, so name the side that takes no gaps.
         cut = int(min(split.threshold, len(order))) + 1
@@ -204,5 +224,6 @@ def _among(x: str, levels: list) -> str:
         # An interval, say, has no literal. Beside a gap, pandas prints its ends as floats.
         spans = [i for i in levels if isinstance(i, pd.Interval) and isinstance(i.left, Integral)]
         floats = [pd.Interval(float(i.left), float(i.right), i.closed) for i in spans]
-        x, levels = f"{x}.astype('str')", [str(level) for level in levels + floats]
+        x = f"{x}.astype('str')"
+        levels = [str(level) for level in levels + floats]
     return f"{x}.isin({_literal(levels)})"

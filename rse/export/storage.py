@@ -1,8 +1,11 @@
 """Save a fitted tree as versioned JSON, and load it back exactly."""
 
+from __future__ import annotations
+
 import hashlib
 import json
-from dataclasses import asdict
+from collections.abc import Iterable
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +20,8 @@ from rse.forest.distilled import RSEDistilledTreeClassifier
 from rse.nodes import Nodes
 from rse.tree import RSETreeClassifier
 
-FORMAT, VERSION = "rse-tree", 2
+FORMAT = "rse-tree"
+VERSION = 3
 _KINDS = {"grown": RSETreeClassifier, "distilled": RSEDistilledTreeClassifier}
 _DTYPES = (
     dict.fromkeys(["left", "right", "feature", "n_rows", "counts"], np.int64)
@@ -29,11 +33,12 @@ _DTYPES = (
 def export_json(tree: BaseEstimator, path: str | Path | None = None) -> str:
     """Return a fitted tree as JSON, and write it to `path` if one is given.
 
+    The levels of a column that no split uses are left out, since they may be people's names.
     A `teacher`, or a function passed as `criterion` or `penalty`, is stored as the word "custom":
     the loaded tree predicts the same, but needs the real thing again to refit.
     """
     tree = fitted_tree(tree)
-    columns = tree.columns_
+    columns = _without_unused(tree.columns_, tree.tree_)
     for name, levels, order in zip(columns.names, columns.levels, columns.order, strict=True):
         for level in levels or order or ():
             ends = [level.left, level.right] if isinstance(level, pd.Interval) else [level]
@@ -80,12 +85,26 @@ def load_json(path: str | Path) -> BaseTree:
     version = stored.get("version")
     if isinstance(version, int) and version > VERSION:
         raise ValueError(f"{path} has format version {version}, newer than {VERSION}; upgrade rse")
-    if version not in (1, VERSION) or stored.get("sha256") != _digest(stored.get("model")):
+    if version not in (1, 2, VERSION) or stored.get("sha256") != _digest(stored.get("model")):
         raise ValueError(f"{path} is damaged: its version or its checksum is wrong")
     try:
         return _build(_from_json(stored["model"]))
     except (KeyError, TypeError, ValueError, IndexError, AttributeError, OverflowError) as error:
         raise ValueError(f"{path} is damaged: {error!r}") from error
+
+
+def _without_unused(columns: Columns, nodes: Nodes) -> Columns:
+    """Of a column that no split uses, keep only the name, the kind and whether it has gaps."""
+    levels = list(columns.levels)
+    order = list(columns.order)
+    spans = columns.spans and list(columns.spans)
+    for j in set(range(len(columns.names))) - set(nodes.feature.tolist()):
+        if levels[j] or order[j]:
+            levels[j] = []
+            order[j] = None
+        if spans:
+            spans[j] = 0.0
+    return replace(columns, levels=levels, order=order, spans=spans)
 
 
 def _build(model: dict[str, Any]) -> BaseTree:
@@ -100,20 +119,24 @@ def _build(model: dict[str, Any]) -> BaseTree:
         tree.read_options_ = model["read_options"]
     stored = {name: values for name, values in model["nodes"].items() if values is not None}
     nodes = Nodes(**{name: np.array(values, _DTYPES[name]) for name, values in stored.items()})
-
-    # The compiled descent checks no index, so the arrays must form a tree.
-    n, inner = len(nodes), np.flatnonzero(~nodes.is_leaf)
-    shapes = dict.fromkeys(_DTYPES, (n,)) | dict.fromkeys(["value", "counts"], (n, tree.n_classes_))
-    if not (
-        n > 0
-        and all(getattr(nodes, name).shape == shapes[name] for name in stored)
-        and sorted([*nodes.left[inner], *nodes.right[inner]]) == list(range(1, n))
-        and np.all((nodes.left[inner] == inner + 1) & (nodes.right[inner] > inner))
-        and np.all((nodes.feature < tree.n_features_in_) & ((nodes.feature < 0) == nodes.is_leaf))
-    ):
+    if not _is_tree(nodes, stored, tree):
         raise ValueError("its nodes do not form a tree")
     tree.tree_ = nodes
     return tree
+
+
+def _is_tree(nodes: Nodes, arrays: Iterable[str], tree: BaseTree) -> bool:
+    """The compiled descent checks no index, so the arrays must form a tree."""
+    n = len(nodes)
+    inner = np.flatnonzero(~nodes.is_leaf)
+    shapes = dict.fromkeys(_DTYPES, (n,)) | dict.fromkeys(["value", "counts"], (n, tree.n_classes_))
+    return bool(
+        n > 0
+        and all(getattr(nodes, name).shape == shapes[name] for name in arrays)
+        and sorted([*nodes.left[inner], *nodes.right[inner]]) == list(range(1, n))
+        and np.all((nodes.left[inner] == inner + 1) & (nodes.right[inner] > inner))
+        and np.all((nodes.feature < tree.n_features_in_) & ((nodes.feature < 0) == nodes.is_leaf))
+    )
 
 
 def _digest(model: Any) -> str:

@@ -45,12 +45,34 @@ def test_a_short_decimal_on_a_threshold_keeps_its_side():
     check_equal(Tree().fit(X[::2], np.arange(300) % 2), X)
 
 
-def test_float32_is_reported_where_it_matters():
-    X = 1e9 + np.arange(4.0)[:, None]
-    with pytest.warns(UserWarning, match="2 of 4 rows"):
-        rse.encode_for_sklearn(Tree().fit(X, list("aabb")), X)
-    with pytest.raises(ValueError, match="beyond float32"):
-        rse.to_sklearn(Tree().fit([[0], [1e300]], [0, 1]))
+@pytest.mark.parametrize(
+    "x",
+    [
+        1.7e9 + np.arange(1000),
+        1.7e9 + np.arange(1000) * 3600,
+        1.7e12 + np.arange(1000) * 2,
+        47.1234567 + np.arange(1000) * 1e-6,
+        np.arange(1000) * 1e297,
+    ],
+)
+def test_a_column_that_float32_blurs_is_refused(x, tmp_path):
+    tree = Tree().fit(pd.DataFrame({"at": x}), np.arange(1000) > 400)
+    rse.export_json(tree, tmp_path / "tree.json")
+    for model in (tree, rse.load_json(tmp_path / "tree.json")):
+        with pytest.raises(ValueError, match="float32 cannot tell apart the values of column 'at'"):
+            rse.to_sklearn(model)
+
+
+@pytest.mark.parametrize(("start", "step"), [(1e6, 7654321), (1900, 0.25), (36.123456789, 0.003)])
+def test_large_or_long_numbers_that_float32_tells_apart(start, step):
+    X = start + step * np.arange(1000)[:, None]
+    check_equal(Tree().fit(X, np.arange(1000) // 300), X)
+
+
+def test_a_new_row_that_float32_would_move_is_refused():
+    tree = Tree().fit([[0], [1]], list("ab"))
+    with pytest.raises(ValueError, match="1 of 2 rows would reach another leaf"):
+        rse.encode_for_sklearn(tree, [[0.5 + 1e-12], [0.7]])
 
 
 def test_an_order_clashing_names_and_a_single_leaf():

@@ -32,7 +32,8 @@ def test_a_tree_loads_back_exactly(table, reloaded):
     copy = reloaded(tree)
     np.testing.assert_equal(asdict(copy.tree_), asdict(tree.tree_))
     np.testing.assert_array_equal(copy.predict_proba(X), tree.predict_proba(X))
-    assert (copy.get_params(), copy.columns_) == (tree.get_params(), tree.columns_)
+    assert copy.get_params() == tree.get_params()
+    assert rse.export_text(copy) == rse.export_text(tree)
     assert rse.export_json(clone(copy).fit(X, y)) == rse.export_json(tree)
     with pytest.raises(ValueError, match="feature names"):
         copy.predict(X.iloc[:, ::-1])
@@ -70,6 +71,19 @@ def test_a_level_that_json_lacks_is_refused_before_writing(tmp_path, levels):
     with pytest.raises(ValueError, match="column 'odd'"):
         rse.export_json(Tree().fit(pd.DataFrame({"odd": levels}), [0, 1]), path)
     assert path.read_text() == "earlier"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("ordered", [False, True])
+@pytest.mark.parametrize("y", [np.arange(150) > 70, np.zeros(150)])
+def test_the_levels_of_a_column_that_no_split_uses_are_not_stored(reloaded, ordered, y):
+    names = pd.Categorical([f"Person {i * 7 % 150}" for i in range(150)], ordered=ordered)
+    X = pd.DataFrame({"name": names, "stage": np.where(y, "late", "early")})
+    tree = Tree(ordered_categories=ordered).fit(X, y)
+    assert "Person" not in rse.export_json(tree)
+    copy = reloaded(tree)
+    assert copy.predict(X).tolist() == y.tolist()
+    assert rse.to_sklearn(copy).predict(rse.encode_for_sklearn(copy, X)).tolist() == y.tolist()
 
 
 def test_a_users_criterion_is_not_needed_to_predict(table, reloaded):
@@ -118,7 +132,7 @@ def test_version_1_loads_for_ever():
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda text: text.replace('"version": 1', '"version": 3'), "newer"),
+        (lambda text: text.replace('"version": 1', '"version": 99'), "newer"),
         (lambda text: text.replace('"version": 1', '"version": "x"'), "damaged"),
         (lambda text: text.replace("2.2", "2.3"), "checksum"),
         (lambda text: text[:200], "damaged"),
