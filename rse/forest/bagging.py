@@ -1,5 +1,7 @@
 """A random forest of RSEIM trees (Section 3.3 and the paper's conclusion)."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,11 +9,12 @@ from numbers import Integral
 from typing import Self
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_matrix, hstack
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
+from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from rse.base import TableClassifier, class_weighted
@@ -132,8 +135,9 @@ class RSEForestClassifier(TableClassifier):
             self.estimators_ = Parallel(self.n_jobs, prefer="threads")(
                 delayed(_grow)(tree, grower, self.bootstrap) for tree in trees
             )
-            for tree in self.estimators_ if hasattr(self, "feature_names_in_") else ():
-                tree.feature_names_in_ = self.feature_names_in_
+            if hasattr(self, "feature_names_in_"):
+                for tree in self.estimators_:
+                    tree.feature_names_in_ = self.feature_names_in_
             for stale in ("oob_score_", "oob_decision_function_"):
                 self.__dict__.pop(stale, None)
             if self.oob_score:
@@ -150,7 +154,8 @@ class RSEForestClassifier(TableClassifier):
                 _check_range(name, bounds)
                 for tree in trees:
                     setattr(tree, name, rng.uniform(*bounds))
-        for tree in trees[: 1 if self.r_range is None and self.s_range is None else None]:
+        all_alike = self.r_range is None and self.s_range is None
+        for tree in trees[:1] if all_alike else trees:
             tree.measure()  # refuses, before any thread starts
         return trees
 

@@ -1,5 +1,7 @@
 """One small tree, taught by a stronger model (Breiman and Shang, 1996; Domingos, 1997)."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import product
@@ -27,6 +29,10 @@ CRITERIA = ((2.0, 1.0), (1.0, 1.0), (0.5, 1.0), (3.0, 1.0))
 MOST_LEAVES = 64
 #: What a leaf must add to a tree's worth, as a share of all the weight.
 _PRICE = 0.001
+#: A class with a smaller share of the rows could hardly pay for a leaf, so it counts as this much,
+_RARE_SHARE = 4 * _PRICE
+#: if it has enough rows to learn from.
+_LEAST_OF_RARE = 6
 
 
 class RSEDistilledTreeClassifier(BaseTree):
@@ -40,7 +46,8 @@ class RSEDistilledTreeClassifier(BaseTree):
     ----------
     max_leaf_nodes : int or None
         The most leaves; None allows 64. Either way a leaf must add 0.1 points to the tree's
-        expected score or, under a cap and beyond 1,000 rows, as much as one row does.
+        expected score or, under a cap and beyond 1,000 rows, as much as one row does. A class
+        of six rows or more counts as at least 0.4% of the table, so that it can earn a leaf.
     teacher : classifier with `predict_proba`, or None
         A clone is fitted to numbers: levels are one-hot, and gaps are filled and flagged. None
         blends two forests, boosted trees, and a linear and a kernel logistic regression.
@@ -88,8 +95,10 @@ class RSEDistilledTreeClassifier(BaseTree):
             real = self._read(X, y, sample_weight)
             real = real.weighing(class_weighted(real, real.weight, self.class_weight))
             rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-            found = prunings(teach(real, self.teacher, rng), self.max_leaf_nodes or MOST_LEAVES)
-            self.tree_ = choose(found, self.max_leaf_nodes, len(real.y)).counted(real.X, real.y)
+            lesson = teach(real, self.teacher, rng)
+            candidates = prunings(lesson, self.max_leaf_nodes or MOST_LEAVES)
+            chosen = choose(candidates, self.max_leaf_nodes, len(real.y))
+            self.tree_ = chosen.counted(real.X, real.y)
         return self
 
 
@@ -103,21 +112,45 @@ class Pruning(NamedTuple):
 
 def prunings(lesson: Lesson, most: int, criteria: Iterable[tuple] = CRITERIA) -> list[Pruning]:
     """The best trees of up to `most` leaves, from a deep tree for each (r, s)."""
-    X, sample, found = lesson.sample.X, _with_doubts(lesson), []
-    grower, least = Grower(sample), min(20, 1 + len(X) // 400)  # a short lesson has small leaves
+    sample = _with_doubts(lesson)
+    grower = Grower(sample)
+    least = min(20, 1 + len(lesson.value) // 400)  # a short lesson has small leaves
+    deep = []
     for r, s in criteria:
         tree = RSETreeClassifier(r=r, s=s, max_depth=most, min_samples_leaf=least)
-        nodes = tree.fit_sample(sample, grower).tree_
-        nodes = nodes.counted(X[: lesson.n_real], lesson.sample.y[: lesson.n_real])
-        nodes = nodes.cut(np.asarray(nodes.counts).max(axis=1) == nodes.n_rows)  # real rows agree
-        value = np.zeros_like(nodes.value)
-        np.add.at(value, find_leaves(nodes, X), lesson.value)
-        value = nodes.summed(value)
-        # The weight that a leaf gets right, and the Brier score of its probabilities, equally.
-        worth = (value.max(axis=1) + (value * shares(value)).sum(axis=1)) / 2
-        worth[nodes.n_rows == 0] = -np.inf
-        found += best_by_size(replace(nodes, value=value, impurity=gini(value)), most, worth)
-    return found
+        deep.append(tree.fit_sample(sample, grower).tree_)
+    boost = _boost(lesson)
+    if (boost > 1).any():
+        # Those trees scatter a rare class before they come to it. This one starts with it.
+        weight = sample.weight * np.where(boost > 1, boost / _RARE_SHARE, 1)[sample.y]
+        sample = sample.weighing(weight)
+        tree = RSETreeClassifier(r=1.0, max_depth=most, min_samples_leaf=_LEAST_OF_RARE)
+        deep.append(tree.fit_sample(sample, Grower(sample)).tree_)
+    return [pruning for nodes in deep for pruning in _pruned(nodes, lesson, boost, most)]
+
+
+def _boost(lesson: Lesson) -> np.ndarray:
+    """How many times its weight each class counts for: 1, unless it is rare."""
+    size = np.bincount(lesson.sample.y[: lesson.n_real], minlength=lesson.value.shape[1])
+    # The user's weights may have made a class common, but never make one rare.
+    share = np.maximum(size / size.sum(), lesson.value.sum(axis=0) / lesson.value.sum())
+    is_rare = (size >= _LEAST_OF_RARE) & (share < _RARE_SHARE)
+    return _RARE_SHARE / np.where(is_rare, share, _RARE_SHARE)
+
+
+def _pruned(nodes: Nodes, lesson: Lesson, boost: np.ndarray, most: int) -> list[Pruning]:
+    """A deep tree's best prunings, with the teacher's probabilities in their nodes."""
+    X, y = lesson.sample.X, lesson.sample.y
+    nodes = nodes.counted(X[: lesson.n_real], y[: lesson.n_real])
+    nodes = nodes.cut(np.asarray(nodes.counts).max(axis=1) == nodes.n_rows)  # real rows agree
+    value = np.zeros_like(nodes.value)
+    np.add.at(value, find_leaves(nodes, X), lesson.value)
+    value = nodes.summed(value)
+    # The weight that a leaf gets right, and the Brier score of its probabilities, equally.
+    worth = (value.max(axis=1) + (value * shares(value)).sum(axis=1)) / 2
+    worth += (boost[value.argmax(axis=1)] - 1) * value.max(axis=1)
+    worth[nodes.n_rows == 0] = -np.inf
+    return best_by_size(replace(nodes, value=value, impurity=gini(value)), most, worth)
 
 
 def _with_doubts(lesson: Lesson) -> Sample:
@@ -137,7 +170,8 @@ def best_by_size(deep: Nodes, most: int, worth: np.ndarray) -> list[Pruning]:
     This is exact, by dynamic programming: the best pruning of a node joins its children's best.
     """
     best: dict[int, list[tuple[float, tuple[int, ...]]]] = {}
-    alone, margin = worth.tolist(), TIE * deep.weight[0]
+    alone = worth.tolist()
+    margin = TIE * deep.weight[0]
     for node in reversed(range(len(deep))):
         by_size: dict[int, tuple[float, tuple[int, ...]]] = {1: (alone[node], (node,))}
         for (a, left), (b, right) in product(
@@ -153,11 +187,11 @@ def best_by_size(deep: Nodes, most: int, worth: np.ndarray) -> list[Pruning]:
     return [Pruning(deep, leaves, total) for total, leaves in best[0]]
 
 
-def choose(found: list[Pruning], cap: int | None, n_rows: int) -> Nodes:
+def choose(candidates: list[Pruning], cap: int | None, n_rows: int) -> Nodes:
     """The tree within the cap that is worth most, less a price for each leaf."""
     # More rows can vouch for a smaller gain. With no cap, only the price keeps a tree readable.
-    price = found[0].deep.weight[0] * (min(_PRICE, 1 / n_rows) if cap else _PRICE)
-    allowed = [tree for tree in found if len(tree.leaves) <= (cap or MOST_LEAVES)]
+    price = candidates[0].deep.weight[0] * (min(_PRICE, 1 / n_rows) if cap else _PRICE)
+    allowed = [tree for tree in candidates if len(tree.leaves) <= (cap or MOST_LEAVES)]
     cost = np.array([price * len(tree.leaves) - tree.worth for tree in allowed])
     # The first of equals wins. Left to rounding, that would differ between processors.
     best = allowed[first_minimum(cost)]

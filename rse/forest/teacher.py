@@ -3,7 +3,7 @@
 import re
 import warnings
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
@@ -17,6 +17,7 @@ from sklearn.ensemble import (
     RandomForestClassifier,
 )
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
@@ -25,12 +26,21 @@ from threadpoolctl import threadpool_limits
 
 from rse.encoding import Sample
 
-N_MADE_UP, MOST_SWAPPED, JITTER, REAL_SHARE = 8000, 0.5, 0.05, 0.2
+N_MADE_UP = 8000
+#: The largest share of a made-up row's columns that come from a second row.
+MOST_SWAPPED = 0.5
+#: The noise added to a made-up number, in standard deviations of its column.
+JITTER = 0.05
+#: The real rows weigh at least this share of what the made-up ones do.
+REAL_SHARE = 0.2
 #: A larger table is sampled, though no class is cut to fewer than `LEAST_OF_CLASS` rows.
-MOST_ROWS, LEAST_OF_CLASS = 20_000, 200
+MOST_ROWS = 20_000
+LEAST_OF_CLASS = 200
 N_FOLDS = 3
 #: The teacher tells apart `MOST_LEVELS` levels of any column, and more if each has enough rows.
-MOST_LEVELS, _MOST_COMMON_LEVELS, _COMMON = 32, 128, 5
+MOST_LEVELS = 32
+_MOST_COMMON_LEVELS = 128
+_COMMON = 5  # rows
 
 
 class Lesson(NamedTuple):
@@ -61,14 +71,45 @@ def teach(real: Sample, teacher: BaseEstimator | None, rng: np.random.Generator)
     if teacher is None:
         value = cost * _blend(known, numbers, rng)
     else:
-        unset = [name for name, value in teacher.get_params().items() if value is None]
-        seeds = {name: int(rng.integers(2**31)) for name in unset if name.endswith("random_state")}
-        value = cost * _answers(clone(teacher).set_params(**seeds), known, numbers)
+        value = cost * _answers(_unfitted(teacher, real.classes, rng), known, numbers)
     value *= weight[:, None]
     weight = value.sum(axis=1).astype(np.float32).astype(float)  # whole weights grow faster
     y = np.r_[kept.y, value[len(kept.y) :].argmax(axis=1)]
     labelled = replace(real, X=X, y=y, weight=weight)
     return Lesson(labelled, value / value.sum() * real.weight.sum(), len(kept.y))
+
+
+def _unfitted(
+    teacher: BaseEstimator, classes: np.ndarray, rng: np.random.Generator
+) -> BaseEstimator:
+    """A copy of the user's teacher, seeded, and ready for classes that are numbered from 0."""
+    params = teacher.get_params()
+    if any(isinstance(part, FrozenEstimator) for part in [teacher, *params.values()]):
+        raise ValueError(
+            "the teacher cannot be frozen: we fit it ourselves, on encoded columns; "
+            "pass the estimator that the FrozenEstimator holds"
+        )
+    changes = {}
+    for name, value in params.items():
+        if name.endswith("random_state") and value is None:
+            changes[name] = int(rng.integers(2**31))
+        elif name.endswith(("class_weight", "param_grid", "param_distributions")):
+            changes[name] = _renumbered(name, value, classes.tolist())
+    return clone(teacher).set_params(**changes)
+
+
+def _renumbered(name: str, value: Any, classes: list) -> Any:
+    """A parameter, or a grid of them, with each `class_weight` keyed by the classes' numbers."""
+    if isinstance(value, list):
+        return [_renumbered(name, item, classes) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if not name.endswith("class_weight"):
+        return {key: _renumbered(str(key), item, classes) for key, item in value.items()}
+    unknown = [label for label in value if label not in classes]
+    if unknown and not all(label in value for label in classes):
+        raise ValueError(f"the teacher's {name} names {unknown}, but the classes are {classes}")
+    return {number: value.get(label, 1) for number, label in enumerate(classes)}
 
 
 def made_up(sample: Sample, rng: np.random.Generator) -> np.ndarray:
@@ -82,8 +123,10 @@ def made_up(sample: Sample, rng: np.random.Generator) -> np.ndarray:
     swapped = rng.random((N_MADE_UP, sample.X.shape[1])) < share
     X = np.where(swapped, sample.X[donors], sample.X[rows])
     for j, column in enumerate(sample.X.T):
-        known, filled = column[~np.isnan(column)], ~np.isnan(X[:, j])
-        if sample.columns.levels[j] is None and len(values := np.unique(known)) > 2:
+        known = column[~np.isnan(column)]
+        values = np.unique(known)
+        if sample.columns.levels[j] is None and len(values) > 2:
+            filled = ~np.isnan(X[:, j])
             # Clipped, since one wild value would swell the deviation and drown the column.
             usual = known.clip(*np.quantile(known, [0.02, 0.98], method="nearest"))
             unit = _unit(usual)
@@ -101,7 +144,7 @@ def _unit(X: np.ndarray) -> np.ndarray:
 def _as_numbers(sample: Sample, X: np.ndarray) -> np.ndarray:
     """X for any classifier: levels are one-hot, and gaps are filled and flagged."""
     numbers = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-    parts, unit = [(numbers, (~sample.columns.categorical).tolist())], _unit(sample.X)
+    parts = [(numbers, (~sample.columns.categorical).tolist())]
     for j in np.flatnonzero(sample.columns.categorical).tolist():
         common = int((np.bincount(sample.X[:, j].astype(int)) >= _COMMON).sum())
         if common > _MOST_COMMON_LEVELS:
@@ -112,12 +155,13 @@ def _as_numbers(sample: Sample, X: np.ndarray) -> np.ndarray:
             )
         most = max(MOST_LEVELS, min(common, _MOST_COMMON_LEVELS) + 1)  # the last holds the rest
         parts += [(OneHotEncoder(drop="if_binary", max_categories=most, sparse_output=False), [j])]
+    unit = _unit(sample.X)
     return np.asarray(make_column_transformer(*parts).fit(sample.X / unit).transform(X / unit))
 
 
 def _answers(model: BaseEstimator, sample: Sample, X: np.ndarray) -> np.ndarray:
     """Fit a model, and return its probabilities for X, with zeros for any class that it lacked."""
-    seen, answers = np.unique(sample.y), np.zeros((len(X), len(sample.classes)))
+    seen = np.unique(sample.y)
     if len(seen) == 1:
         model = DummyClassifier()
     weights = {} if np.allclose(sample.weight, 1) else {"sample_weight": sample.weight}
@@ -131,6 +175,7 @@ def _answers(model: BaseEstimator, sample: Sample, X: np.ndarray) -> np.ndarray:
                 "varies within a class; use another teacher, or weigh only whole classes"
             ) from error
         raise
+    answers = np.zeros((len(X), len(sample.classes)))
     answers[:, seen] = model.predict_proba(X)
     return answers
 
@@ -139,7 +184,8 @@ def _answers(model: BaseEstimator, sample: Sample, X: np.ndarray) -> np.ndarray:
 @threadpool_limits.wrap(limits=1)
 def _blend(sample: Sample, X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Six models' probabilities for X, mixed by non-negative least squares on unseen folds."""
-    n_rows, seed = len(sample.y), int(rng.integers(2**31))
+    n_rows = len(sample.y)
+    seed = int(rng.integers(2**31))
     ranks = rankdata(X, "dense", axis=0)  # scikit-learn's trees would round X to float32
     X = np.asarray(StandardScaler().fit(sample.X).transform(X))
     # The kernel gives a fixed set of columns, so the folds can share it.
@@ -158,6 +204,7 @@ def _blend(sample: Sample, X: np.ndarray, rng: np.random.Generator) -> np.ndarra
         (LogisticRegression(C=100, tol=1e-3), np.asarray(kernel.fit(X[:n_rows]).transform(X))),
     ]
     fold = np.lexsort([rng.random(n_rows), sample.y]).argsort() % N_FOLDS  # stratified
+    tests = [fold == k for k in np.unique(fold)] if n_rows > 1 else []
     unseen = np.ones((n_rows, len(sample.classes), len(members)))
     with warnings.catch_warnings():
         # A member is judged by its answers, however it came by them.
@@ -165,13 +212,14 @@ def _blend(sample: Sample, X: np.ndarray, rng: np.random.Generator) -> np.ndarra
         warnings.filterwarnings("ignore", "The number of unique classes")
         for m, (model, rows) in enumerate(members):
             known = replace(sample, X=rows[:n_rows])
-            for test in (fold == k for k in np.unique(fold) if n_rows > 1):
+            for test in tests:
                 train = known.weighing(known.weight * ~test)
                 unseen[test, :, m] = _answers(model, train, known.X[test])
         root = np.sqrt(sample.weight)[:, None]
         truth = root * (sample.y[:, None] == np.arange(len(sample.classes)))
         shares = nnls((root[..., None] * unseen).reshape(-1, len(members)), truth.ravel())[0]
-        shares = shares if shares.any() else np.ones(len(members))  # no class has two rows
+        if not shares.any():  # no class has two rows
+            shares = np.ones(len(members))
         shares[0] += 1e-3  # so that no class is ever called impossible
         return sum(
             share / shares.sum() * _answers(model, replace(sample, X=rows[:n_rows]), rows)

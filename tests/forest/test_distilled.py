@@ -8,6 +8,7 @@ from matplotlib import pyplot as plt
 from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.ensemble import VotingClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
@@ -102,7 +103,7 @@ def test_a_pruning_is_worth_the_mean_of_its_accuracy_and_one_less_its_brier_scor
 
 
 @pytest.mark.filterwarnings("ignore:lbfgs")
-def test_the_steps_of_release_1_1_0s_notebook_give_the_estimators_tree():
+def test_the_separate_steps_give_the_estimators_tree():
     X, y = rse.load_dataset("iris")
     real = rse.Sample.of(X, y)
     rng = np.random.default_rng(np.random.RandomState(0).randint(2**31 - 1))
@@ -168,7 +169,7 @@ def test_counts_and_rates_are_of_real_rows(taught):
     assert rse.export_text(tree).count("% taught)") == len(rules)
 
 
-def test_a_leaf_with_no_rows_as_release_1_1_0_could_store_has_no_rate():
+def test_a_leaf_with_no_rows_has_no_rate():
     X = np.arange(10.0)[:, None]
     tree = quick(max_leaf_nodes=2).fit(X, X[:, 0] > 4)
     tree.tree_ = tree.tree_.counted(X[:3], np.zeros(3, int))
@@ -253,6 +254,45 @@ def test_a_teacher_may_pass_weights_on_and_its_other_errors_are_its_own():
     assert Distilled(teacher=search, random_state=0).fit(X, y, weight).score(X, y) > 0.9
     with pytest.raises(ValueError, match="The 'C' parameter"):
         Distilled(teacher=LogisticRegression(C=-1)).fit(X, y, weight)
+
+
+@pytest.mark.filterwarnings("ignore:lbfgs")
+@pytest.mark.parametrize("classes", [(1, 2), ("died", "lived"), ("well", "died"), ("1", "0")])
+@pytest.mark.parametrize("wrapped", ["plain", "pipeline", "grid"])
+def test_a_teachers_class_weight_names_the_users_classes(classes, wrapped):
+    weights = {classes[0]: 10}
+    model = {
+        "plain": LogisticRegression(class_weight=weights),
+        "pipeline": make_pipeline(LogisticRegression(class_weight=weights)),
+        "grid": GridSearchCV(LogisticRegression(), {"class_weight": [weights]}, cv=2),
+    }[wrapped]
+    tree = Distilled(teacher=model, random_state=0).fit(np.zeros((40, 1)), classes * 20)
+    chances = dict(zip(tree.classes_, tree.predict_proba([[0]])[0], strict=True))
+    assert chances[classes[0]] == pytest.approx(10 / 11, abs=0.01)
+
+
+def test_a_teacher_that_is_frozen_or_weighs_an_unknown_class_is_refused():
+    X, y = np.arange(40.0)[:, None], np.arange(40) // 20
+    frozen = FrozenEstimator(LogisticRegression().fit(X, y))
+    for model in (frozen, make_pipeline(frozen)):
+        with pytest.raises(ValueError, match="we fit it ourselves, on encoded columns"):
+            Distilled(teacher=model).fit(X, y)
+    with pytest.raises(ValueError, match=r"class_weight names \['died'\]"):
+        Distilled(teacher=LogisticRegression(class_weight={"died": 2})).fit(X, y)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_marked", [True, False])
+def test_a_rare_class_gets_a_leaf_only_if_something_marks_it(is_marked):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(20_000, 3))
+    y = (X[:, 0] + X[:, 1] + rng.normal(size=len(X)) > 0).astype(int)
+    y[:15] = 2
+    flag = np.roll(y == 2, 0 if is_marked else 100)
+    X = np.c_[X, flag]
+    labels = Distilled(random_state=0).fit(X, y).predict(X)
+    assert np.flatnonzero(labels == 2).tolist() == (list(range(15)) if is_marked else [])
+    assert (labels == y).mean() > 0.78
 
 
 def test_a_sampled_table_keeps_its_rare_class_and_its_shares(monkeypatch):
