@@ -23,7 +23,7 @@ _EXPORTS = {
     "files.datasets": ["load_dataset", "dataset_names", "paper_values"],
     "experiments.comparison": ["compare"],
     "files.reading": ["read_table"],
-    "publish.latex": ["journal_table"],
+    "publish.journal": ["journal_table"],
     "plots.tree": ["plot_tree"],
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
 import rse
-from rse.search.sweeps import make_folds
+from rse.search.folds import make_folds
 
 TREE = rse.RSETreeClassifier(r=2.2, s=2.4, lam=0.2, mu=0.1)
 FOREST = rse.RSEForestClassifier(5, random_state=0)

@@ -11,7 +11,7 @@ PACKAGE = Path(rse.__file__).parent
 #: Each layer may import itself and those before it.
 LAYERS = [
     ["encoding", "nodes", "pruning", "entropy", "splits", "criterion", "growth", "custom"],
-    ["compiled"],
+    ["compiled", "workers"],
     ["base", "tree"],
     ["forest", "search", "export"],
     ["files"],

@@ -15,16 +15,17 @@ from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyClassifier
 from sklearn.metrics import get_scorer
 
-from rse.experiments.comparison import small_classes_allowed
+from rse.experiments.design import small_classes_allowed
 from rse.experiments.progress import progress
 from rse.files.preparation import MIN_ROWS, Prepared
 from rse.files.values import GAPS, value_of
 from rse.forest.distilled import RSEDistilledTreeClassifier
 from rse.search.estimator import RSESearchCV
+from rse.search.folds import make_folds
 from rse.search.methods import DEFAULT_LIMITS, METHODS
 from rse.search.scoring import balanced_accuracy_of, fast_score
 from rse.search.settings import grid
-from rse.search.sweeps import make_folds, sweep
+from rse.search.sweeps import sweep
 
 SEARCHES = (*METHODS, "CART", "auto")
 #: Fixed in advance: testing whichever method came first would flatter it.

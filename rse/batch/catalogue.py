@@ -128,7 +128,7 @@ def _check_files(text: str) -> None:
 def _check_together(values: dict[str, Any]) -> None:
     """Refuse values that are each in range, but that the model or a study cannot use."""
     from rse.criterion import check_setting  # these load slowly, so other refusals come first
-    from rse.experiments.comparison import BASELINES
+    from rse.experiments.methods import BASELINES
     from rse.search.methods import METHODS, as_method
 
     if "r" in values and "s" in values:

@@ -1,192 +1,237 @@
-"""Run slow computations in parallel, and keep their results on disk."""
+"""Run slow computations in parallel, and keep their results.
 
+Nobody can tell when a user's function would give another answer, since it may read a file. So only
+what our own functions compute is kept from one run to the next.
+"""
+
+import hashlib
+import io
 import os
 import pickle
-import sys
+import platform
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, suppress
-from functools import lru_cache
+from contextlib import suppress
+from enum import IntEnum
+from functools import cache
+from importlib.metadata import version
 from itertools import chain, islice
 from pathlib import Path
-from types import SimpleNamespace
+from types import FunctionType
 from typing import Any
+from uuid import uuid4
 
 import cloudpickle
 from filelock import FileLock, SoftFileLock, Timeout
-from joblib import Parallel, delayed, parallel_config
+from joblib import Memory, parallel_config
 from platformdirs import user_cache_path
 
-from rse.experiments import identity
+from rse import workers
+from rse.experiments.parcels import Parcel
 from rse.experiments.progress import progress
-from rse.files.datasets import Dataset, dataset_names, load_dataset
+from rse.files.datasets import DATA, Dataset
+from rse.search.methods import Method
 
+_LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
+#: The packages whose code `fingerprint` covers, and those that only hold data.
+_KNOWN = {"rse", "numpy", "pandas", "sklearn", "scipy"}
+_KNOWN |= {"builtins", "collections", "copyreg", "datetime", "functools", "pyarrow"}
 #: The results that may not or cannot go to disk. They last as long as the process.
 _IN_MEMORY: dict[str, bytes] = {}
-#: Undoes the last `use_cluster`.
-_CLUSTER = ExitStack()
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("RSE_CACHE_DIR") or user_cache_path("rse-tree")).absolute()
+@cache
+def fingerprint() -> str:
+    """Changes with the package's source, its data and the libraries' versions."""
+    versions = [workers.source_checksum(), platform.python_version(), *map(version, _LIBRARIES)]
+    digest = hashlib.sha256(repr(versions).encode())
+    for file in sorted(chain(*map(DATA.glob, ["*.csv", "further/*.csv", "paper/*.csv"]))):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()[:16]
 
 
-def use_cluster(scheduler: str) -> None:
-    """Send joblib's work to the Dask scheduler at this address, or with none, keep it here."""
-    _CLUSTER.close()
-    if scheduler:
+class _Kept(IntEnum):
+    """For how long a result may be kept. A call has the least that any of its parts allows."""
+
+    NEVER = 0  # from a user's code
+    FOR_THE_BATCH = 1  # from a method in a user's file, which a batch run's notebooks share
+    FOR_THE_RUN = 2  # from a user's data
+    FOR_EVER = 3
+
+
+class _Describer(pickle.Pickler):
+    """Writes a value out, and notes in `kept` whether it holds anything of a user's."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file, protocol=4)
+        self.fast = True  # no memo, so equal values are written alike, shared or not
+        self.kept = _Kept.FOR_EVER
+
+    def persistent_id(self, value: object) -> str | None:
+        if isinstance(value, FunctionType | type) and value.__module__.split(".")[0] not in _KNOWN:
+            raise pickle.PicklingError("it is a user's code")
+        if isinstance(value, Dataset) and value.private and os.getenv("RSE_CACHE_DATA") != "1":
+            self.kept = min(self.kept, _Kept.FOR_THE_RUN)
+        if isinstance(value, Method) and value.origin:
+            self.kept = _Kept.FOR_THE_BATCH
+            return value.origin
+        return None
+
+
+def _describe(value: object) -> tuple[str, _Kept]:
+    """A checksum of a function or an argument, and how long what comes of it may be kept."""
+    written = io.BytesIO()
+    describer = _Describer(written)
+    try:
+        describer.dump(value)
+    except Exception:  # whatever pickle cannot find by name is a user's too
+        return uuid4().hex, _Kept.NEVER
+    return hashlib.sha256(written.getbuffer()).hexdigest(), describer.kept
+
+
+def _folder(kept: _Kept) -> Path | None:
+    """Where results are stored. A batch run names a folder that it deletes when it ends."""
+    if kept == _Kept.FOR_EVER:
+        return Path(os.getenv("RSE_CACHE_DIR") or user_cache_path("rse-tree")) / fingerprint()
+    if kept > _Kept.NEVER and os.getenv("RSE_RUN_CACHE"):
+        return Path(os.environ["RSE_RUN_CACHE"])
+    return None
+
+
+def _result(key: str, pickled: bytes | None = None) -> bytes:
+    """What joblib memoises. Workers only compute, so that they need no shared disk."""
+    if pickled is None:
+        raise KeyError(key)
+    return pickled
+
+
+class _Store:
+    """The results that are kept equally long. A damaged or unwritable store only costs time."""
+
+    def __init__(self, kept: _Kept) -> None:
+        self.folder = _folder(kept)
+        self.memory = _IN_MEMORY if kept >= _Kept.FOR_THE_RUN else {}
+        self.locks: dict[str, FileLock] = {}
         try:
-            from distributed import Client
-        except ImportError as error:
-            raise ImportError('a scheduler needs Dask: pip install ".[dask]"') from error
-        client = _CLUSTER.enter_context(Client(scheduler))
-        _CLUSTER.enter_context(parallel_config(backend="dask", client=client))
+            # Compressed files carry a checksum, by which damage is seen.
+            memory = Memory(self.folder, compress=1, verbose=0)
+            self.disk = memory.cache(_result, ignore=["pickled"])
+        except OSError:
+            self.folder = None
 
+    def load(self, key: str) -> bytes | None:
+        if self.folder:
+            with suppress(Exception):  # whether absent or damaged, it is computed afresh
+                return self.disk.call_and_shelve(key).get()
+        return self.memory.get(key)
 
-class _Part:
-    """A function or one of its arguments, read once for all the calls that share it."""
+    def save(self, key: str, pickled: bytes) -> None:
+        if self.folder:
+            with suppress(OSError), warnings.catch_warnings(action="ignore"):
+                self.disk.call(key, pickled)
+        if self.load(key) is None:
+            self.memory[key] = pickled
+        self.release(key)
 
-    def __init__(self, value: Any) -> None:
-        self.value = value
-        self.private = isinstance(value, Dataset) and value.private
-        if isinstance(value, str):
-            with suppress(ValueError, OSError):  # if it names a dataset, the rows are what counts
-                self.private = ":" in dataset_names([value])[0]
-                value = (value, load_dataset(value))
+    def claim(self, key: str) -> bool:
+        """Whether we may compute a result, which we may not while another process is doing so."""
+        if not self.folder:
+            return True
+        lock = FileLock(self.folder / f"{key}.lock", thread_local=False)
         try:
-            self.digest, modules = identity.digest(value)
-        except Exception:  # what cannot be read might have changed, so it matches nothing
-            self.digest, modules, self.private = os.urandom(16).hex(), set(), True
-        self.modules = [sys.modules[name] for name in modules if name in sys.modules]
+            lock.acquire(blocking=False)
+        except Timeout:
+            # Without flock the lock is a mere file, which a killed job may have left for ever.
+            return isinstance(lock, SoftFileLock)
+        except OSError:  # the file system has no locks, so work may be done twice
+            return True
+        self.locks[key] = lock
+        return True
+
+    def release(self, key: str) -> None:
+        if lock := self.locks.pop(key, None):
+            lock.release()
+            with suppress(OSError):
+                os.remove(lock.lock_file)
 
 
-class _Call:
-    """A function and its arguments, on their way to a worker."""
-
-    def __init__(self, parts: list[_Part], run: bytes = b"") -> None:
-        self.parts, self.values, self.run = parts, [part.value for part in parts], run
-
-    def __reduce__(self) -> tuple:
-        """A user's code travels whole, since a worker might import another version of it. It
-        shares one pickle, or a function that two parts hold would arrive as two functions."""
-        code = {i: part.value for i, part in enumerate(self.parts) if part.modules}
-        rest = {i: part.value for i, part in enumerate(self.parts) if not part.modules}
-        with ExitStack() as stack:
-            for module in {module for part in self.parts for module in part.modules}:
-                cloudpickle.register_pickle_by_value(module)
-                stack.callback(cloudpickle.unregister_pickle_by_value, module)
-            return _arrived, (cloudpickle.dumps(code), rest, self.run)
-
-
-@lru_cache(8)
-def _load_code(code: bytes, run: bytes) -> dict[int, object]:
-    """Within one run, a worker gets the same function each time, and so compiles it once.
-
-    An earlier run's load is never reused: loading a class again changes the earlier copy.
-    """
-    return pickle.loads(code)
-
-
-def _arrived(code: bytes, rest: dict[int, object], run: bytes) -> SimpleNamespace:
-    values = _load_code(code, run) | rest
-    return SimpleNamespace(values=[values[i] for i in sorted(values)])
-
-
-def _call(key: str, call: _Call) -> tuple[str, Any]:
-    function, *arguments = call.values
-    # Keep a call on its worker. Dask would send each of its small sweeps back out.
-    with parallel_config(backend="sequential"):
+def _call(task: tuple[str, list]) -> tuple[str, Any]:
+    key, call = task
+    function, *arguments = (part.value if isinstance(part, Parcel) else part for part in call)
+    with parallel_config(backend="sequential"):  # the calls already keep every worker busy
         return key, function(*arguments)
 
 
-class _Entry:
-    """One call's place in the cache. Only the calling process reads or writes it."""
+class _Run:
+    """Some calls by their keys, and the results that are known so far."""
 
-    def __init__(self, parts: list[_Part]) -> None:
-        self.parts = parts
-        self.key = identity.digest([part.digest for part in parts])[0][:32]
-        self.file = cache_folder() / identity.fingerprint() / f"{self.key}.pickle"
-        self.on_disk = not any(p.private for p in parts) or os.getenv("RSE_CACHE_DATA") == "1"
-        self.lock = FileLock(self.file.with_suffix(".lock"), thread_local=False)
-        self.done, self.result = False, None
+    def __init__(self, calls: list[tuple]) -> None:
+        values = {id(value): value for call in calls for value in call}
+        described = {address: _describe(value) for address, value in values.items()}
+        for address, (_, kept) in described.items():
+            if kept <= _Kept.FOR_THE_BATCH:
+                values[address] = Parcel(values[address])
+        store_for = cache(_Store)
+        self.keys: list[str] = []
+        self.calls: dict[str, list] = {}
+        self.stores: dict[str, _Store] = {}
+        self.results: dict[str, Any] = {}
+        for call in calls:
+            checksums, terms = zip(*(described[id(value)] for value in call), strict=True)
+            key = hashlib.sha256(repr((checksums, terms)).encode()).hexdigest()[:32]
+            self.keys.append(key)
+            self.calls[key] = [values[id(value)] for value in call]
+            self.stores[key] = store_for(min(terms))
 
-    def load(self) -> bool:
-        with suppress(Exception):  # whether absent or damaged, it is computed afresh
-            self.result = pickle.loads(_IN_MEMORY.get(self.key) or self.file.read_bytes())
-            self.done = True
-        return self.done
+    def load(self, key: str) -> bool:
+        if pickled := self.stores[key].load(key):
+            self.results[key] = pickle.loads(pickled)
+        return key in self.results
 
-    def claim(self) -> bool:
-        """Whether it falls to us to compute this, which it does not while another process is."""
-        try:
-            if self.on_disk:
-                self.lock.acquire(blocking=False)
-        except Timeout:
-            # Without flock the lock is a mere file, which a killed job may have left for ever.
-            if not isinstance(self.lock, SoftFileLock):
-                return False
-        except OSError:
-            self.on_disk = False
-        if self.load():
-            self.release()
-        return not self.done
+    def claimed(self) -> Iterator[tuple[str, list]]:
+        """The missing calls that no other process is computing, or has just computed."""
+        for key, call in self.calls.items():
+            if key not in self.results and self.stores[key].claim(key):
+                if self.load(key):
+                    self.stores[key].release(key)
+                else:
+                    yield key, call
 
-    def store(self, result: Any) -> None:
-        self.done, self.result = True, result
-        _IN_MEMORY[self.key] = cloudpickle.dumps(result)
-        if self.on_disk:
-            with suppress(OSError):
-                self.file.write_bytes(_IN_MEMORY[self.key])
-                del _IN_MEMORY[self.key]
-        self.release()
-
-    def release(self) -> None:
-        if self.lock.is_locked:
-            self.lock.release()
-            with suppress(OSError):
-                os.remove(self.lock.lock_file)
-
-
-def _compute(entries: dict[str, _Entry], n_jobs: int | None) -> Iterator[_Entry]:
-    """Yield entries as they are done. Processes that want the same ones share the work."""
-    while entries:
-        claimed = (entry for entry in list(entries.values()) if entry.claim())
-        if first := list(islice(claimed, 2)):
-            parallel = Parallel(
-                n_jobs if len(first) > 1 else 1,
-                return_as="generator_unordered",
-                batch_size=1,
-            )
-            run = os.urandom(16)
-            tasks = (delayed(_call)(e.key, _Call(e.parts, run)) for e in chain(first, claimed))
-            for key, result in parallel(tasks):
-                entries[key].store(result)
-                yield from [entries.pop(key) for key in list(entries) if entries[key].done]
-        else:
-            time.sleep(0.1)
-        yield from [entries.pop(key) for key in list(entries) if entries[key].done]
+    def compute(self, n_jobs: int | None) -> Iterator[None]:
+        """Yield once for each result that arrives, ours or another process's."""
+        counted = len(self.results)
+        while counted < len(self.calls):
+            claimed = self.claimed()
+            first = list(islice(claimed, 2))
+            if not first:
+                time.sleep(0.1)
+            n_used = n_jobs if len(first) > 1 else 1  # workers take seconds to start
+            arrivals = workers.as_finished(_call, chain(first, claimed), n_used)
+            for key, result in arrivals:
+                self.results[key] = result
+                self.stores[key].save(key, cloudpickle.dumps(result))
+                counted += 1
+                yield
+            for _ in range(counted, len(self.results)):
+                counted += 1
+                yield
 
 
 def run_all(function: Callable, calls: Iterable[tuple], n_jobs: int | None = -1) -> list[Any]:
     """`function(*arguments)` for each call, from the cache where it has run before.
 
-    A result is found by its function and arguments: a user's functions by their code and the
-    values that they use, and a dataset by its rows. Each is stored as it ends, so an
-    interrupted run resumes. The work goes to joblib's backend, which may be Dask.
+    Each result is stored as it ends, so an interrupted run resumes. Pass a user's table as a
+    `Dataset`, and not by its file's name: a result is found by the arguments alone.
     """
-    calls = [(function, *call) for call in calls]
-    values = {id(value): value for call in calls for value in call}
-    parts = {address: _Part(value) for address, value in values.items()}
-    entries = [_Entry([parts[id(value)] for value in call]) for call in calls]
-    unique = {entry.key: entry for entry in entries}
-    missing = {key: entry for key, entry in unique.items() if not entry.load()}
+    run = _Run([(function, *arguments) for arguments in calls])
+    missing = [key for key in run.calls if not run.load(key)]
     try:
         with warnings.catch_warnings():
             # joblib replaces a worker that was idle or has grown. No work is lost.
             warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-            list(progress(_compute(missing, n_jobs), len(missing), "computing"))
+            list(progress(run.compute(n_jobs), len(missing), "computing"))
     finally:
-        for entry in missing.values():
-            entry.release()
-    return [unique[entry.key].result for entry in entries]
+        for key in missing:
+            run.stores[key].release(key)
+    return [run.results[key] for key in run.keys]

@@ -1,64 +1,98 @@
-"""The further scores that `compare` reports beside accuracy."""
+"""The scores that `compare` reports: what each means, and how it is measured."""
+
+from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from typing import TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
-from sklearn.metrics import get_scorer
+from sklearn.metrics import get_scorer, get_scorer_names
 
 from rse.encoding import Table
 
 #: scikit-learn's names of scores, or {column: such a name, or a scorer}.
 Metrics: TypeAlias = str | Iterable[str] | Mapping[str, str | Callable]
-_TAKEN = {"dataset", "method", "repeat", "tuning", "std", "leaves", "depth", "undefined"}
+#: The columns of `compare`'s results that no metric or parameter may take.
+TAKEN = {"dataset", "method", "repeat", "accuracy", "tuning", "balanced accuracy", "std"}
+TAKEN |= {"leaves", "depth", "undefined", "tried", "history", "setting", "trees"}
+#: The names of scikit-learn's scores that are shares, from 0 to 1, start with one of these.
+_SHARES = ("accuracy", "balanced_accuracy", "top_k", "roc_auc", "average_precision")
+_SHARES_OF_A_CLASS = ("f1", "precision", "recall", "jaccard")
 
 
-def _by_column(metrics: Metrics) -> dict[str, str | Callable]:
+class Metric(NamedTuple):
+    """A column of results. `better` is None if its direction is unknown."""
+
+    name: str
+    better: Literal["higher", "lower"] | None = None
+    is_share: bool = False
+
+    @classmethod
+    def of(cls, results: pd.DataFrame, column: str) -> Metric:
+        """`results.attrs["scorings"]` names the score behind a column, or has None for a user's."""
+        if column not in results:
+            raise ValueError(f"the results have no column {column!r}; give it to compare's metrics")
+        if column in ("leaves", "depth", "std"):
+            return cls(column, "lower")
+        scoring = results.attrs.get("scorings", {}).get(column, column.replace(" ", "_"))
+        if scoring not in get_scorer_names():
+            return cls(column)
+        return cls(column, "higher", scoring.startswith(_SHARES + _SHARES_OF_A_CLASS))
+
+
+def by_column(metrics: Metrics) -> dict[str, str | Callable]:
     """Each metric under the name of its column. A bad one is refused before any work is done."""
     listed = [metrics] if isinstance(metrics, str) else metrics
     named = dict(listed) if isinstance(listed, Mapping) else {name: name for name in listed}
     for name, scoring in named.items():
         if not isinstance(name, str):
             raise TypeError(f"a scorer needs a name for its column: metrics={{'name': {name}}}")
-        if name in _TAKEN or (name == "accuracy" and scoring != name):
+        if name in TAKEN and not name == scoring == "accuracy":
             raise ValueError(f"the results already have a column {name!r}; rename that metric")
         get_scorer(scoring)
     return named
 
 
-def _measured(
+def measure(
     metrics: Mapping[str, str | Callable], model: BaseEstimator, X: Table, y: np.ndarray
-) -> dict:
-    """A fitted model's score by each metric. One that is `undefined` is NaN, with the reason."""
-    row: dict = {"undefined": {}}
+) -> tuple[dict[str, float], dict[str, str]]:
+    """A fitted model's score by each metric; and for any that is undefined, and so NaN, why."""
+    scores = {}
+    undefined = {}
     for name, scoring in metrics.items():
-        scorer = get_scorer(scoring)
         try:
-            # scikit-learn would match the columns of probabilities to the wrong classes.
-            by_probability = getattr(scorer, "_response_method", "predict") != "predict"
-            if by_probability and not np.isin(y, model.classes_).all():
-                raise ValueError("a class of the test rows is absent from the training rows")
-            with warnings.catch_warnings(action="ignore", category=UserWarning):
-                row[name] = float(scorer(model, X, y))
-            if np.isnan(row[name]):
-                raise ValueError("the test rows may lack a class")
+            scores[name] = _score(get_scorer(scoring), model, X, y)
         except (ValueError, AttributeError) as error:  # the second, if it has no probabilities
-            row[name], row["undefined"][name] = np.nan, str(error).splitlines()[0]
-    return row
+            scores[name] = np.nan
+            undefined[name] = str(error).partition("\n")[0]
+    return scores, undefined
 
 
-def _warn_of_undefined(undefined: pd.Series) -> None:
+def _score(scorer: Callable, model: BaseEstimator, X: Table, y: np.ndarray) -> float:
+    # scikit-learn would match the columns of probabilities to the wrong classes.
+    by_probability = getattr(scorer, "_response_method", "predict") != "predict"
+    if by_probability and not np.isin(y, model.classes_).all():
+        raise ValueError("a class of the test rows is absent from the training rows")
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        score = float(scorer(model, X, y))
+    if np.isnan(score):
+        raise ValueError("the test rows may lack a class")
+    return score
+
+
+def warn_of_undefined(undefined: pd.Series) -> None:
     """One warning for a whole comparison, from each split's reasons under its dataset's name."""
     places: dict[str, dict[str, str]] = {}
     for dataset, reasons in undefined.items():
         for name, reason in reasons.items():
             places.setdefault(name, {}).setdefault(dataset, reason)
-    if said := [
+    sentences = [
         f"{name} is undefined, and so NaN, on some splits of {', '.join(reasons)} "
         f"({next(iter(reasons.values()))})"
         for name, reasons in places.items()
-    ]:
-        warnings.warn("; ".join(said), stacklevel=3)
+    ]
+    if sentences:
+        warnings.warn("; ".join(sentences), stacklevel=3)

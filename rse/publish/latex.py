@@ -3,7 +3,6 @@
 import re
 import textwrap
 import unicodedata
-from collections.abc import Mapping
 
 import pandas as pd
 
@@ -43,7 +42,7 @@ def _character(c: str) -> str:
     plain = unicodedata.normalize("NFKD", c)
     if (kind := unicodedata.decomposition(c).partition(" ")[0]) in ("<sub>", "<super>"):
         return f"\\text{kind[1:-1]}script{{{escaped(plain)}}}"
-    if len(plain) == 2 and plain[1] in _ACCENTS:
+    if len(plain) == 2 and plain[0].isascii() and plain[1] in _ACCENTS:
         return f"\\{_ACCENTS[plain[1]]}{{{_character(plain[0])}}}"
     return escaped(plain) if kind.startswith("<") else f"{{[}}U+{ord(c):04X}]"
 
@@ -125,24 +124,3 @@ def to_latex(
         lines += [*_tabular(table[pages == page], digits, best, widths), _FIT, r"\end{center}"]
         lines += [r"\end{table}"] * bool(caption)
     return "\n".join(lines) + "\n"
-
-
-def journal_table(
-    results: pd.DataFrame,
-    metric: str = "accuracy",
-    *,
-    names: Mapping[str, str] | None = None,
-    caption: str = "",
-    label: str = "",
-    digits: int = 3,
-    best: tables.Best = "max",
-) -> str:
-    """The results of `compare` in LaTeX: mean ± standard deviation, with each row's best in bold.
-
-    The deviation is over a dataset's splits, less any on which the metric is undefined. `names`
-    renames datasets or methods, as in {"my.csv:outcome": "Clinic"}. The caption may hold
-    mathematics between dollar signs; all else is escaped. In a notebook, `Show.journal_table`
-    also displays the table.
-    """
-    table = tables._means_and_deviations(results, metric, names)
-    return to_latex(table, digits, caption, label, best, math=True)

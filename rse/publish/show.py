@@ -14,7 +14,7 @@ from IPython.display import display
 from matplotlib.figure import Figure
 
 from rse.plots.style import use_style
-from rse.publish import latex, parameters, tables
+from rse.publish import journal, latex, parameters, tables
 
 #: Dots per inch. Stored notebooks stay small, and saved figures are sharp.
 _SHOWN, _SAVED = 110, 160
@@ -102,10 +102,11 @@ class Show:
         names: Mapping[str, str] | None = None,
         caption: str = "",
         digits: int = 3,
-        best: tables.Best = "max",
+        best: tables.Best | str = "auto",
     ) -> None:
         """Show, and save, the table of `rse.journal_table`."""
-        table = tables._means_and_deviations(results, metric, names)
+        table = journal.means_and_deviations(results, metric, names)
+        best = journal.best_of(results, metric, best)
         self.table(table, name, digits, caption=caption, best=best, math=True)
 
     def text(self, sentence: str) -> None:

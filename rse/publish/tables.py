@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from itertools import groupby
 from typing import Literal
 
@@ -18,28 +18,10 @@ _NOTEBOOK = re.compile(r"\b(\d\d)_(\w+)(#[\w:.,-]*\w)?", re.ASCII)
 MATH = re.compile(r"(?<!\\)\$(?!\s)([^$]+?)(?<![\s\\])\$(?!\d)")
 
 
-class _Mean(float):
+class Mean(float):
     """A mean that is printed with its standard deviation."""
 
     deviation = np.nan
-
-
-def _means_and_deviations(
-    results: pd.DataFrame, metric: str, names: Mapping[str, str] | None
-) -> pd.DataFrame:
-    """From the results of `compare`: a row for each dataset, and a column for each method."""
-    names, known = dict(names or {}), [*results.dataset.unique(), *results.method.unique()]
-    if unknown := [name for name in names if name not in known]:
-        raise ValueError(f"names has {unknown[0]!r}, but the datasets and methods are {known}")
-    if metric not in results:
-        raise ValueError(f"the results have no column {metric!r}; give it to compare's metrics")
-    table = pd.DataFrame(None, results.dataset.unique(), results.method.unique(), dtype=object)
-    for place, scores in results.groupby(["dataset", "method"])[metric]:
-        table.at[place] = mean = _Mean(scores.mean())
-        mean.deviation = scores.std()
-    if len(table) > 1:
-        table = pd.concat([table, table.astype(float).mean(skipna=False).to_frame("mean").T])
-    return table.rename(index=names, columns=names).rename_axis("dataset")
 
 
 def _each_text(table: pd.DataFrame, change: Callable[[str], object]) -> pd.DataFrame:
@@ -58,7 +40,7 @@ def _has_index(table: pd.DataFrame) -> bool:
 
 def to_csv(table: pd.DataFrame) -> str:
     """Numbers in full, under one header row. Standard deviations get columns of their own."""
-    if any(isinstance(cell, _Mean) for cell in table.to_numpy().flat):
+    if any(isinstance(cell, Mean) for cell in table.to_numpy().flat):
         deviations = table.map(lambda cell: getattr(cell, "deviation", np.nan))
         table = pd.concat([table, deviations.add_suffix(" sd")], axis=1)
     if isinstance(table.columns, pd.MultiIndex):
@@ -73,7 +55,7 @@ def formatted(table: pd.DataFrame, digits: int) -> pd.DataFrame:
     def cell(value: object) -> str:
         if pd.api.types.is_scalar(value) and pd.isna(value):
             return ""
-        if isinstance(value, _Mean) and pd.notna(value.deviation):
+        if isinstance(value, Mean) and pd.notna(value.deviation):
             return f"{cell(float(value))} ± {cell(value.deviation)}"
         return f"{round(value, 12):z.{digits}f}" if isinstance(value, float) else str(value)
 

@@ -38,7 +38,10 @@ CRITERIA = pd.DataFrame(
 DEPTHS = [1, 2, 3, 4, 5, 6, 8, 11, None]
 #: How far a score is spread, in steps of leaf size, split size and depth.
 SMOOTHING = (1.0, 1.0, 0.5)
-N_TREES, N_PROBES, SWAPPED = 50, 3000, 0.2
+#: The forest's trees, the new rows that it labels, and the share of their values from a second row.
+N_TREES = 50
+N_PROBES = 3000
+SWAPPED = 0.2
 
 
 def n_repeats(n_rows: int, n_folds: int) -> int:
@@ -75,7 +78,8 @@ def agreement(settings: Settings, sweeper: Sweeper, rng: np.random.Generator) ->
     judges that very tree, since a forest is usually nearer the truth than any one tree.
     """
     sample = sweeper.sample
-    n_rows, kinds = len(sample.y), sample.columns.categorical
+    n_rows = len(sample.y)
+    kinds = sample.columns.categorical
     forest = RSEForestClassifier(
         N_TREES,
         r=1.0,

@@ -1,5 +1,7 @@
 """Tune the tree by cross-validation, as the paper does or in any other way."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from numbers import Integral
 from time import perf_counter
@@ -8,19 +10,22 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn import get_config
 from sklearn.metrics import get_scorer
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted
 
 from rse.base import TableClassifier
 from rse.compiled import OWN
 from rse.encoding import Features, Sample, Table, as_table, as_weights
 from rse.search import optimisers
+from rse.search.folds import CV, Folds, make_folds
 from rse.search.methods import Method, as_method
-from rse.search.scoring import takes_weights
+from rse.search.scorers import takes_weights, with_positive_class
 from rse.search.settings import SIZES, Settings, as_rows
-from rse.search.sweeps import CV, OPTIONS, Folds, Sweeper, make_folds
+from rse.search.sweeps import OPTIONS, Sweeper
 from rse.search.trials import Trials, fold_mean
 from rse.tree import RSETreeClassifier
 
@@ -39,7 +44,8 @@ class RSESearchCV(TableClassifier):
         A number gives stratified, shuffled folds; fewer if there are too few rows or groups.
         "auto" repeats them with other shuffles.
     scoring : str or scikit-learn scorer
-        Those in `rse.search.scoring` take the fast path.
+        Those in `rse.search.scoring` take the fast path. For f1 and its like, the positive class
+        is 1 if there is one, and otherwise the rarer.
     n_evaluations : int or None
         The most settings to try. A larger grid is sampled. None gives an optimiser the
         paper's 1,000. It does not apply to "auto".
@@ -66,6 +72,9 @@ class RSESearchCV(TableClassifier):
     """
 
     __metadata_request__fit = {"groups": True}  # they can only be meant for the folds
+
+    #: `scoring` with its positive class, as the training rows decided it.
+    _scoring: str | Callable | None = None
 
     _parameter_constraints: dict[str, list] = {
         "method": [str, Method],
@@ -125,28 +134,34 @@ class RSESearchCV(TableClassifier):
         sample_weight: ArrayLike | None = None,
         *,
         groups: ArrayLike | None = None,
+        **params: Any,
     ) -> Self:
-        """Search, then refit. With a number for `cv`, each of `groups` stays in one fold."""
+        """Search, then refit. With a number for `cv`, each of `groups` stays in one fold.
+
+        `params` are for a scorer that asks for them by scikit-learn's metadata routing.
+        """
         self._validate_params()
         method = as_method(self.method)
         get_scorer(self.scoring)
         seed = self.random_state
-        seed = int(
-            seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1)
-        )
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        seed = int(seed)
         with self._fitting():
-            sample, table = self._read(X, y, None), as_table(X)
+            sample = self._read(X, y, None)
+            table = as_table(X)
             labels = sample.classes[sample.y]
+            self._scoring = with_positive_class(self.scoring, labels)
             sweeper = Sweeper(
                 table,
                 labels,
                 self._folds(table, sample, sample_weight, groups, seed, method),
-                scoring=self.scoring,
+                scoring=self._scoring,
+                score_params=self._routed("fit", params),
                 n_jobs=self.n_jobs,
                 sample_weight=sample_weight,
-                criterion=method.criterion,
-                penalty=method.penalty,
                 encoded=sample,
+                **method.functions,
                 **{name: getattr(self, name) for name in OPTIONS},
             )
             tree = self._search(method, sweeper, np.random.default_rng(seed))
@@ -155,6 +170,19 @@ class RSESearchCV(TableClassifier):
             self.refit_time_ = perf_counter() - start
         return self
 
+    def get_metadata_routing(self) -> MetadataRouter:
+        router = MetadataRouter(type(self).__name__).add_self_request(self)
+        mapping = MethodMapping().add(caller="fit", callee="score")
+        mapping.add(caller="score", callee="score")
+        # A score that is only named is weighted as the training rows are, and asks for nothing.
+        scorer = self.scoring if callable(self.scoring) else None
+        return router.add(scorer=scorer, method_mapping=mapping)
+
+    def _routed(self, caller: str, params: dict[str, Any]) -> dict[str, Any]:
+        if params and not get_config()["enable_metadata_routing"]:
+            raise TypeError(f"{caller} got {', '.join(params)}, but metadata routing is off")
+        return dict(process_routing(self, caller, **params).scorer.score)
+
     def _search(
         self, method: Method, sweeper: Sweeper, rng: np.random.Generator
     ) -> RSETreeClassifier:
@@ -162,15 +190,20 @@ class RSESearchCV(TableClassifier):
         trials = Trials(sweeper, self.max_depth, self.min_samples_leaf)
         generations, chosen = method.search(trials, self.n_evaluations, self.optimiser, rng)
         tried = {name: np.concatenate([g[name] for g in generations]) for name in generations[0]}
-        settings, sizes = trials.bounded(tried), [len(next(iter(g.values()))) for g in generations]
-        hidden = [*SIZES] * (not method.tunes_size) + ["r", "s"] * (method.criterion != "rs")
-        hidden += [name for name in sweeper.own if name in ("lam", "mu")]
+        settings = trials.bounded(tried)
+        sizes = [len(next(iter(generation.values()))) for generation in generations]
+        hidden = [name for name in sweeper.own if name in ("lam", "mu")]
+        if not method.tunes_size:
+            hidden += SIZES
+        if method.criterion != "rs":
+            hidden += ["r", "s"]
         shown = {n.removeprefix(OWN): v for n, v in settings.items() if n not in hidden}
         self._tabulate(shown, trials.scores(settings), sizes, trials.seconds)
         mean = self.cv_results_["mean_test_score"]
         self.best_index_ = int(mean.argmax()) if chosen is None else chosen
         self.best_params_ = self.cv_results_["params"][self.best_index_]
-        self.best_score_, self.n_splits_ = float(mean[self.best_index_]), len(sweeper.folds)
+        self.best_score_ = float(mean[self.best_index_])
+        self.n_splits_ = len(sweeper.folds)
         return sweeper.tree(settings, self.best_index_)
 
     def _folds(
@@ -185,7 +218,8 @@ class RSESearchCV(TableClassifier):
         if not isinstance(self.cv, Integral):
             return make_folds(self.cv, X, sample.classes[sample.y], groups, seed)
         rows = np.flatnonzero(as_weights(weight, len(sample.y)))
-        y, k = sample.y[rows], int(self.cv)
+        y = sample.y[rows]
+        k = int(self.cv)
         if (largest := np.bincount(y).max()) < 2:
             raise ValueError(
                 f"cross-validation needs a class with two rows, but n_samples={len(y)} "
@@ -198,7 +232,8 @@ class RSESearchCV(TableClassifier):
         k = min(k, largest)
         repeats = method.n_repeats(len(y), max(k, 2))
         seeds = ((seed + np.arange(repeats)) % 2**32).tolist()
-        return [(rows[a], rows[b]) for s in seeds for a, b in make_folds(k, y, y, groups, s)]
+        folds = [fold for each in seeds for fold in make_folds(k, y, y, groups, each)]
+        return [(rows[train], rows[test]) for train, test in folds]
 
     def _tabulate(
         self, settings: Settings, scores: np.ndarray, sizes: list[int], seconds: float
@@ -233,13 +268,16 @@ class RSESearchCV(TableClassifier):
         check_is_fitted(self)
         return self.best_estimator_.predict_proba(X)
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The best tree's score on these rows, by `scoring`."""
+    def score(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: Any
+    ) -> float:
+        """The best tree's score on these rows, by `scoring`. `params` are as in `fit`."""
         check_is_fitted(self)
-        scorer = get_scorer(self.scoring or "accuracy")
-        weighted = sample_weight is not None and takes_weights(scorer)
-        weights = {"sample_weight": sample_weight} if weighted else {}
-        return scorer(self.best_estimator_, X, y, **weights)
+        scorer = get_scorer(self._scoring or self.scoring or "accuracy")
+        routed = self._routed("score", params)
+        if sample_weight is not None and takes_weights(scorer):
+            routed["sample_weight"] = sample_weight
+        return scorer(self.best_estimator_, X, y, **routed)
 
     @property
     def feature_importances_(self) -> np.ndarray:

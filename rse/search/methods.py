@@ -1,7 +1,9 @@
 """A method is a criterion, the parameters to tune, and a way to tune them."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -39,6 +41,8 @@ class Method:
     penalty: Callable[..., float] | None = None
     grid: Mapping[str, Iterable] | None = None
     bounds: Mapping[str, tuple[float, float]] | None = None
+    #: The file and the variable that it was read from, if it was.
+    origin: str = field(default="", init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name:
@@ -52,6 +56,11 @@ class Method:
                 raise ValueError(f"the bounds of {name} must be (low, high), not {ends!r}")
             if name in axes:
                 raise ValueError(f"{name} is in both grid and bounds")
+
+    @property
+    def functions(self) -> dict:
+        """The tree's arguments that say how a split is scored."""
+        return {"criterion": self.criterion, "penalty": self.penalty}
 
     @property
     def tuned(self) -> list[str]:

@@ -12,7 +12,10 @@ from scipy.optimize import differential_evolution
 Fitness = Callable[[np.ndarray], np.ndarray]
 
 # Section 4.2.2.
-POPULATION, GENERATIONS, OFFSPRING, MUTATION = 40, 40, 0.6, 0.05
+POPULATION = 40
+GENERATIONS = 40
+OFFSPRING = 0.6
+MUTATION = 0.05
 CHILDREN = round(POPULATION * OFFSPRING)
 BUDGET = POPULATION + GENERATIONS * CHILDREN
 
@@ -26,20 +29,35 @@ def genetic(
     crossover (BLX-0.5), and a mutation that redraws the gene.
     """
     population = rng.random((min(POPULATION, budget), n_genes))
-    score, tried = fitness(population), [population]
+    score = fitness(population)
+    tried = [population]
     for spent in range(POPULATION, budget, CHILDREN):
-        n = min(CHILDREN, budget - spent)
-        one, other = rng.integers(POPULATION, size=(2, 2, n))
-        mothers, fathers = population[np.where(score[one] >= score[other], one, other)]
-        children = mothers + rng.uniform(-0.5, 1.5, mothers.shape) * (fathers - mothers)
-        mutated = rng.random(children.shape) < MUTATION
-        children = np.where(mutated, rng.random(children.shape), children.clip(0, 1))
+        mothers, fathers = population[select(score, min(CHILDREN, budget - spent), rng)]
+        children = mutate(blend(mothers, fathers, rng), rng)
         tried.append(children)
         population = np.concatenate([population, children])
         score = np.concatenate([score, fitness(children)])
         fittest = np.argsort(-score, kind="stable")[:POPULATION]
-        population, score = population[fittest], score[fittest]
+        population = population[fittest]
+        score = score[fittest]
     return tried
+
+
+def select(score: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
+    """The positions of n mothers and n fathers. Each is the better of two, drawn at random."""
+    one, other = rng.integers(len(score), size=(2, 2, n))
+    return np.where(score[one] >= score[other], one, other)
+
+
+def blend(mothers: np.ndarray, fathers: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each gene lies between its parents', or beyond them by up to half of their distance."""
+    share = rng.uniform(-0.5, 1.5, mothers.shape)
+    return (mothers + share * (fathers - mothers)).clip(0, 1)
+
+
+def mutate(children: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    mutated = rng.random(children.shape) < MUTATION
+    return np.where(mutated, rng.random(children.shape), children)
 
 
 def random_search(

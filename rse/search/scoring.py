@@ -1,7 +1,5 @@
 """scikit-learn's scores for many settings at once, from confusion counts or from leaves."""
 
-import inspect
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -9,8 +7,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn import get_config
-from sklearn.metrics import confusion_matrix, get_scorer
+
+from rse.search.scorers import OfClass
 
 #: Maps counts, … × true × predicted, to a score for each matrix. Higher is better.
 Score = Callable[[np.ndarray], np.ndarray]
@@ -108,14 +106,15 @@ def _ranked(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The weight of class k, and of the others, at each of a setting's shares, from the highest."""
     _, rank = np.unique(-p[:, k], return_inverse=True)
-    n, width = reached.shape
+    n_settings, n_rows = reached.shape
     # Sorting a row's rank and number as one integer is far faster than an argsort.
-    rank, row = np.divmod(np.sort(rank[reached] * width + np.arange(width), axis=1), width)
+    rank, row = np.divmod(np.sort(rank[reached] * n_rows + np.arange(n_rows), axis=1), n_rows)
     step = np.diff(rank, prepend=rank[:, :1]).astype(bool).cumsum(axis=1)
-    width = step.max() + 1
-    bins = (step + width * np.arange(n)[:, None]) * 2 + (y != k)[row]
-    found = np.bincount(bins.ravel(), weight[row].ravel(), 2 * n * width).reshape(n, width, 2)
-    return found[..., 0], found[..., 1]
+    n_steps = step.max() + 1
+    bins = (step + n_steps * np.arange(n_settings)[:, None]) * 2 + (y != k)[row]
+    totals = np.bincount(bins.ravel(), weight[row].ravel(), 2 * n_settings * n_steps)
+    totals = totals.reshape(n_settings, n_steps, 2)
+    return totals[..., 0], totals[..., 1]
 
 
 def _roc_auc(k: int, *data: np.ndarray) -> np.ndarray:
@@ -135,6 +134,10 @@ def fast_score(scoring: object, classes: np.ndarray, weightless: bool) -> Callab
 
     `weightless` says that some test row weighs nothing.
     """
+    positive = 1
+    if isinstance(scoring, OfClass):
+        positive = scoring.positive
+        scoring = scoring.name
     # scikit-learn averages over the classes of such rows too, and counts lose them.
     if not isinstance(scoring, str) or (weightless and scoring.endswith("_macro")):
         return None
@@ -146,34 +149,8 @@ def fast_score(scoring: object, classes: np.ndarray, weightless: bool) -> Callab
     }
     if len(classes) == 2:
         known["roc_auc"] = OfProbabilities(partial(_roc_auc, 1))
-    if len(classes) == 2 and 1 in classes.tolist():  # the label that these take as positive
-        k = classes.tolist().index(1)
+    if len(classes) == 2 and positive in classes.tolist():
+        k = classes.tolist().index(positive)
         known["average_precision"] = OfProbabilities(partial(_average_precision, k))
         known |= {name: partial(_of_class, k=k, beta=beta) for name, beta in _BLENDS.items()}
     return known.get(scoring)
-
-
-def as_scorer(scoring: str | Callable | None, classes: np.ndarray) -> Callable:
-    """A function of a fitted tree, rows and their classes."""
-    if scoring != "confusion":
-        return get_scorer(scoring or "accuracy")
-    return lambda tree, X, y, sample_weight=None: confusion_matrix(
-        y, tree.predict(X), labels=classes, sample_weight=sample_weight
-    )
-
-
-def takes_weights(scorer: Callable) -> bool:
-    """Whether to weigh a scorer's rows, as GridSearchCV decides it."""
-    routing = get_config()["enable_metadata_routing"] and getattr(
-        scorer, "get_metadata_routing", None
-    )
-    if routing and routing().score.requests.get("sample_weight") is False:
-        return False
-    parameters = inspect.signature(getattr(scorer, "_score_func", scorer)).parameters.values()
-    if any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters):
-        return True
-    warnings.warn(
-        f"the scoring {scorer} does not support sample_weight, so only training is weighted",
-        stacklevel=2,
-    )
-    return False

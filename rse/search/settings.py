@@ -54,7 +54,8 @@ def complete(
     `own` names the parameters of a user's functions. A column of such a name is theirs and not the
     tree's, so it is renamed to begin with `OWN`.
     """
-    columns, allowed = columns_of(params), list(dict.fromkeys([*PARAMETERS, *own]))
+    columns = columns_of(params)
+    allowed = list(dict.fromkeys([*PARAMETERS, *own]))
     if unknown := [name for name in columns if name not in [*allowed, _NO_NAME]]:
         raise ValueError(f"params has the columns {unknown}; it may have {allowed}")
     if not (n := len(next(iter(columns.values())))):

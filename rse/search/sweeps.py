@@ -1,30 +1,25 @@
 """Cross-validate many settings of the tree at once."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import KW_ONLY, InitVar, dataclass
-from numbers import Integral
-from typing import Any, TypeAlias
+from dataclasses import KW_ONLY, InitVar, dataclass, field
+from functools import partial
+from math import ceil
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from joblib import Parallel, delayed, effective_n_jobs
 from numpy.typing import ArrayLike
-from sklearn.model_selection import (
-    BaseCrossValidator,
-    BaseShuffleSplit,
-    StratifiedGroupKFold,
-    StratifiedKFold,
-    check_cv,
-)
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils.validation import _check_method_params
 
-from rse import compiled
+from rse import compiled, workers
 from rse.base import class_weighted
 from rse.criterion import TwoTerm, check_scale, check_setting, own_parameters
 from rse.encoding import (
     Features,
     Sample,
+    Table,
     UnseenLevelWarning,
     as_labels,
     as_table,
@@ -32,14 +27,12 @@ from rse.encoding import (
     take_rows,
 )
 from rse.nodes import shares
-from rse.search import scoring as scores
+from rse.search.folds import CV, Folds, make_folds
+from rse.search.scorers import as_scorer, takes_weights, undefined_score, with_positive_class
+from rse.search.scoring import OfProbabilities, fast_score
 from rse.search.settings import SIZES, Params, Settings, columns_of, complete, setting_at, take
 from rse.tree import RSETreeClassifier
 
-Folds = list[tuple[np.ndarray, np.ndarray]]
-CV: TypeAlias = (
-    int | BaseCrossValidator | BaseShuffleSplit | Iterable[tuple[ArrayLike, ArrayLike]] | None
-)
 #: A search keeps its workspaces between generations, unless they hold more of the table's cells.
 MAX_CELLS = 2**21
 #: The tree's arguments that all the settings of a sweep share, besides its two functions.
@@ -51,35 +44,6 @@ OPTIONS = (
     "min_weight_fraction_leaf",
     "max_leaf_nodes",
 )
-
-
-def make_folds(
-    cv: CV,
-    X: ArrayLike,
-    y: ArrayLike,
-    groups: ArrayLike | None = None,
-    random_state: int | None = 0,
-) -> Folds:
-    """List the (train, test) row numbers. A number means stratified, shuffled folds.
-
-    None means five of them.
-    """
-    y, cv = as_labels(y), 5 if cv is None else cv
-    if isinstance(cv, Integral) and groups is None:
-        cv = StratifiedKFold(int(cv), shuffle=True, random_state=random_state)
-    elif isinstance(cv, Integral):  # in older scikit-learn, its own shuffle undoes the stratifying
-        groups = check_array(groups, ensure_2d=False, dtype=None, input_name="groups")
-        names, codes = np.unique(groups, return_inverse=True)
-        groups = check_random_state(random_state).permutation(len(names)).argsort()[codes]
-        cv = StratifiedGroupKFold(int(cv))
-    rows = np.arange(len(y))
-    try:
-        folds = [(rows[a], rows[b]) for a, b in check_cv(cv).split(X, y, groups)]
-    except IndexError as error:
-        raise ValueError(f"cv must give row numbers below {len(y)}: {error}") from error
-    if not folds:
-        raise ValueError("cv gives no folds")
-    return folds
 
 
 def sweep(
@@ -119,6 +83,7 @@ def sweep(
     scoring : str or scikit-learn scorer
         Those in `rse.search.scoring` take the fast path. Any other fits each tree in turn,
         as do a `penalty` and `max_leaf_nodes`.
+        For f1 and its like, the positive class is 1 if there is one, and otherwise the rarer.
         "confusion" returns the counts, settings × folds × true × predicted.
     sample_weight : array
         Weighs the rows in training and in the score.
@@ -134,7 +99,7 @@ def sweep(
         X,
         y,
         make_folds(cv, X, y, groups, random_state),
-        scoring=scoring,
+        scoring=with_positive_class(scoring, as_labels(y)),
         n_jobs=n_jobs,
         sample_weight=sample_weight,
         class_weight=class_weight,
@@ -174,6 +139,7 @@ class Sweeper:
     max_leaf_nodes: int | None = None
     criterion: str | Callable = "rs"
     penalty: Callable | None = None
+    score_params: dict = field(default_factory=dict)  # metadata that is routed to the scorer
     encoded: InitVar[Sample | None] = None  # X and y, if the caller has encoded them already
 
     def __post_init__(self, encoded: Sample | None) -> None:
@@ -195,11 +161,12 @@ class Sweeper:
         self._kept: list[compiled.Workspace] = []
         self._folds = [self._fold(*fold) for fold in self.folds]
         weightless = not all(sample.weight[test].all() for _, test in self.folds)
-        self._score = scores.fast_score(self.scoring, sample.classes, weightless)
+        self._score = fast_score(self.scoring, sample.classes, weightless)
 
     def complete(self, params: Params, **limits: Any) -> Settings:
         """Check a table of settings against the criterion, and fill in what it leaves out."""
-        table, given = complete(params, **limits, own=self.own), columns_of(params)
+        table = complete(params, **limits, own=self.own)
+        given = columns_of(params)
         idle = [name for name in ("r", "s") if name in given and name not in self.own]
         if idle and self.criterion != "rs":
             raise ValueError(f"params has {idle}, which this criterion does not take")
@@ -239,19 +206,26 @@ class Sweeper:
 
     def _together(self, table: Settings, measure: TwoTerm, options: compiled.Options) -> np.ndarray:
         """Grow all the trees in shared walks: one for each chunk of settings and batch of folds."""
-        order, batches = _by_likeness(table), self._batches(len(table["r"]), measure)
+        order = _by_likeness(table)
+        batches = self._batches(len(order), measure)
         n_chunks = self._n_chunks(len(order), len(batches[0]))
         chunks = [take(table, rows) for rows in np.array_split(order, n_chunks)]
         spaces = self._workspaces(batches, n_chunks, measure, options)
         work = zip(spaces, (chunk for chunk in chunks for _ in batches), strict=True)
-        parts, n = self._run(work, n_chunks * len(batches)), len(batches)
-        found = np.concatenate([np.hstack(parts[i : i + n]) for i in range(0, len(parts), n)])
-        return found[np.argsort(order, kind="stable")]
+        cancelled = [False]
+        try:
+            parts = workers.in_order(partial(_walk, self._score, cancelled), work, self.n_jobs)
+        finally:
+            cancelled[0] = True  # after Ctrl-C, this stops the threads that are still at work
+        n = len(batches)
+        scores = np.concatenate([np.hstack(parts[i : i + n]) for i in range(0, len(parts), n)])
+        return scores[np.argsort(order, kind="stable")]
 
     def _batches(self, n_settings: int, measure: TwoTerm) -> list[list[compiled.Fold]]:
         """Folds in one batch share their working memory, and the values of a user's entropy."""
-        size = min(10, max(1, len(self.folds) // effective_n_jobs(self.n_jobs)))
-        size = 1 if n_settings >= 1000 and measure.entropy is None else size
+        size = min(10, max(1, len(self.folds) // workers.n_workers(self.n_jobs)))
+        if n_settings >= 1000 and measure.entropy is None:
+            size = 1
         return [self._folds[i : i + size] for i in range(0, len(self.folds), size)]
 
     def _workspaces(
@@ -264,39 +238,32 @@ class Sweeper:
         if len(self._kept) != len(batches):
             self._kept = list(new)
         for space in self._kept:  # a user's function is checked afresh for each table
-            space.measure, space.options = measure, options
+            space.measure = measure
+            space.options = options
         return self._kept
-
-    def _run(self, work: Iterable[tuple], n_tasks: int) -> list[np.ndarray]:
-        cancelled = [False]
-        tasks = (delayed(_score_folds)(self._score, *one, cancelled) for one in work)
-        try:
-            if n_tasks == 1:  # to spare each generation joblib's start-up
-                return [task(*arguments) for task, arguments, _ in tasks]
-            return Parallel(self.n_jobs, prefer="threads")(tasks)
-        finally:
-            cancelled[0] = True  # after Ctrl-C, this stops the threads that are still at work
 
     def _n_chunks(self, n_settings: int, n_folds: int) -> int:
         """As few as bound the memory and one node's time, and keep every worker busy."""
         k = len(self.sample.classes)
         size = min(2**14, 2**22 // (k**2 * n_folds), 2**29 // (self.sample.X.size * k))
-        if isinstance(self._score, scores.OfProbabilities):
+        if isinstance(self._score, OfProbabilities):
             size = min(size, 2**24 // (k * n_folds * max(len(test) for _, test in self.folds)))
-        busy = -(-effective_n_jobs(self.n_jobs) // len(self.folds))
-        return min(max(-(-n_settings // max(size, 1)), busy), n_settings)
+        to_fit = ceil(n_settings / max(size, 1))
+        to_keep_busy = ceil(workers.n_workers(self.n_jobs) / len(self.folds))
+        return min(max(to_fit, to_keep_busy), n_settings)
 
     def _one_by_one(self, table: Settings) -> np.ndarray:
-        scorer = scores.as_scorer(self.scoring, self.sample.classes)
+        scorer = as_scorer(self.scoring, self.sample.classes)
         weight = None if self.sample_weight is None else self.sample.weight
-        test_weight = weight if weight is not None and scores.takes_weights(scorer) else None
-        data = (as_table(self.X), as_labels(self.y), weight, test_weight, self.folds, scorer)
+        score_params = dict(self.score_params)
+        if weight is not None and takes_weights(scorer):
+            score_params["sample_weight"] = weight
+        data = (as_table(self.X), as_labels(self.y), weight, self.folds)
+        score_tree = partial(_score_tree, *data, scorer, score_params)
+        trees = (self.tree(table, i) for i in range(len(table["r"])))
         # That a fold lacks a level is no fault of the user's.
         with warnings.catch_warnings(action="ignore", category=UnseenLevelWarning):
-            found = Parallel(self.n_jobs, prefer="threads")(
-                delayed(_score_tree)(self.tree(table, i), *data) for i in range(len(table["r"]))
-            )
-        return np.array(found)
+            return np.array(workers.in_order(score_tree, trees, self.n_jobs))
 
 
 def _by_likeness(table: Settings) -> np.ndarray:
@@ -306,31 +273,38 @@ def _by_likeness(table: Settings) -> np.ndarray:
     return np.lexsort(keys + [table[name] for name in table if name.startswith(compiled.OWN)])
 
 
-def _score_folds(
-    score: Callable, space: compiled.Workspace, table: Settings, cancelled: list[bool]
+def _walk(
+    score: Any, cancelled: list[bool], work: tuple[compiled.Workspace, Settings]
 ) -> np.ndarray:
-    if not isinstance(score, scores.OfProbabilities):
+    """Some settings' scores on some folds."""
+    space, table = work
+    if not isinstance(score, OfProbabilities):
         return score(space.confusions(table, cancelled))
-    y, weight = space.sample.y, space.sample.weight
-    found = [
-        score(reached, shares(value), y[fold.test], weight[fold.test])
+    sample = space.sample
+    by_fold = [
+        score(reached, shares(value), sample.y[fold.test], sample.weight[fold.test])
         for fold, (reached, value) in zip(space.folds, space.leaves(table, cancelled), strict=True)
     ]
-    return np.column_stack(found)
+    return np.column_stack(by_fold)
 
 
 def _score_tree(
-    tree: RSETreeClassifier,
-    X: pd.DataFrame | np.ndarray,
+    X: Table,
     y: np.ndarray,
     weight: np.ndarray | None,
-    test_weight: np.ndarray | None,
     folds: Folds,
     scorer: Callable,
+    score_params: dict,
+    tree: RSETreeClassifier,
 ) -> list[float]:
-    found = []
+    scores = []
     for train, test in folds:
         tree.fit(take_rows(X, train), y[train], None if weight is None else weight[train])
-        weights = {} if test_weight is None else {"sample_weight": test_weight[test]}
-        found.append(scorer(tree, take_rows(X, test), y[test], **weights))
-    return found
+        of_test_rows = _check_method_params(X, score_params, test)
+        try:
+            scores.append(scorer(tree, take_rows(X, test), y[test], **of_test_rows))
+        except ValueError as error:
+            if set(y[test]) != set(tree.classes_):
+                raise undefined_score(y, len(folds)) from error
+            raise
+    return scores

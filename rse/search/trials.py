@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rse.search.scorers import undefined_score
 from rse.search.settings import Params, Settings, take
 from rse.search.sweeps import Sweeper
 
@@ -39,14 +40,11 @@ class Trials:
         keys = list(map(bytes, np.column_stack([settings[name] for name in sorted(settings)])))
         if new := {key: i for i, key in enumerate(keys) if key not in self._known}:
             start = perf_counter()
-            found = self.sweeper(take(settings, np.array(list(new.values()))))
+            scores = self.sweeper(take(settings, np.array(list(new.values()))))
             self.seconds += perf_counter() - start
-            if np.isnan(found).any():
-                raise ValueError(
-                    "scoring gave NaN on a fold, which may lack a class with fewer rows than "
-                    "there are folds; use fewer folds, or another scoring"
-                )
-            self._known.update(zip(new, found, strict=True))
+            if np.isnan(scores).any():
+                raise undefined_score(self.sweeper.y, len(self.sweeper.folds))
+            self._known.update(zip(new, scores, strict=True))
         return np.array([self._known[key] for key in keys])
 
     def mean(self, params: Params) -> np.ndarray:

@@ -10,7 +10,7 @@ from sklearn.inspection import permutation_importance
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from rse.experiments.cache import run_all
-from rse.experiments.comparison import small_classes_allowed
+from rse.experiments.design import small_classes_allowed
 from rse.files.datasets import Dataset, load_datasets
 from rse.forest.bagging import RSEForestClassifier
 from rse.tree import RSETreeClassifier

@@ -15,7 +15,9 @@ import pandas as pd
 from scipy import stats
 
 from rse.experiments import significance
-from rse.experiments.comparison import Entrant, Study, compare
+from rse.experiments.comparison import compare
+from rse.experiments.design import Study
+from rse.experiments.methods import Entrant
 from rse.experiments.protocols import Datasets
 from rse.search.methods import METHODS, Method
 from rse.studies.fair_comparison.staged import Staged

@@ -6,7 +6,8 @@ from itertools import product
 import pandas as pd
 
 from rse.experiments.cache import run_all
-from rse.experiments.comparison import PROTOCOLS, Study, trial
+from rse.experiments.design import PROTOCOLS, Study
+from rse.experiments.trials import trial
 from rse.files.datasets import Dataset, load_datasets
 from rse.search.methods import METHODS
 from rse.search.optimisers import BUDGET

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rse.experiments.cache import run_all
-from rse.experiments.comparison import Study
-from rse.experiments.protocols import Setup, by_method, small_classes_allowed, split
+from rse.experiments.design import Study, small_classes_allowed, split
+from rse.experiments.protocols import Setup, by_method
 from rse.files.datasets import dataset_names, load_dataset
 from rse.search.estimator import RSESearchCV
 from rse.search.optimisers import OPTIMISERS

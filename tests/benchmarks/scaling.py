@@ -19,7 +19,7 @@ from speed import GRID, LIMITS, large_table, random_settings, seconds
 
 import rse
 from rse.experiments import comparison
-from rse.search.sweeps import make_folds
+from rse.search.folds import make_folds
 
 TWO_TERM = {"r": 2.2, "s": 2.4, "lam": 0.2, "mu": 0.1, **LIMITS}
 

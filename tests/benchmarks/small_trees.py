@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 
 import rse
 from rse.experiments import significance
-from rse.experiments.comparison import small_classes_allowed
+from rse.experiments.design import small_classes_allowed
 from rse.files.datasets import DATA
 from rse.forest.distilled import choose, prunings
 from rse.forest.teacher import teach

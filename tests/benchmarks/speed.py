@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 import rse
 from rse.compiled import OWN, Options
-from rse.search.sweeps import make_folds
+from rse.search.folds import make_folds
 
 LIMITS = {"max_depth": 15, "min_samples_leaf": 3}
 STEPS = np.arange(1, 101) / 10

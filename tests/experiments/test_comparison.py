@@ -4,6 +4,7 @@ import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LinearRegression
+from sklearn.metrics import f1_score, make_scorer, zero_one_loss
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
@@ -11,10 +12,13 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 import rse
-from rse.experiments.comparison import PROTOCOLS, compare
+from rse.experiments.comparison import compare
+from rse.experiments.design import PROTOCOLS
+from rse.experiments.significance import conclusion
+from rse.files.datasets import Dataset
 from rse.search.methods import DEFAULT_LIMITS, METHODS, Method
 
-#: Rows of Table 5 as release 1.0.0 gave them, for GN, SE, TE, RSE and RSEIM.
+#: Wine's rows of our Table 5, for GN, SE, TE, RSE and RSEIM.
 TABLE_5 = {
     "tuning": [0.842, 0.909, 0.955, 0.956, 0.972],
     "held-out": [0.874, 0.900, 0.937],  # the notebook checks the two costly searches
@@ -68,7 +72,7 @@ def test_a_users_data_is_cached_only_if_asked(tmp_path, monkeypatch):
     first = compare([mine], ["GN"], repeats=1)
     assert not list(tmp_path.iterdir())
     pd.testing.assert_frame_equal(compare([mine], ["GN"], repeats=1, cache_data=True), first)
-    assert len(list(tmp_path.rglob("*.pickle"))) == 1
+    assert len(list(tmp_path.rglob("output.pkl"))) == 1
 
 
 @pytest.mark.slow
@@ -99,8 +103,7 @@ def test_a_changed_closure_meets_no_stale_result():
         ({"metrics": {"leaves": "f1"}}, "already have a column 'leaves'"),
         ({"methods": [DecisionTreeClassifier()]}, r"\(name, classifier\)"),
         ({"methods": [("line", LinearRegression())]}, r"\(name, classifier\)"),
-        ({"group_repeats": True}, "nested"),
-        ({"folds": 3}, "folds"),
+        ({"class_weight": "balanced"}, r"'class_weight'.*evaluations, .*\(name, classifier\)"),
     ],
 )
 def test_refusals_name_their_cause(change, cause):
@@ -144,3 +147,52 @@ def test_an_undefined_metric_is_nan_with_one_warning():
 def test_a_failure_names_the_method_and_the_dataset():
     with pytest.raises(ValueError, match="(?s)Bayes failed on Hepatitis: .*NaN"):
         compare("iris,hepatitis", ["GN", ("Bayes", GaussianNB())], repeats=1, n_jobs=1)
+
+
+@pytest.mark.parametrize(
+    ("method", "scoring"),
+    [("scikit-learn", "neg_log_loss"), ("scikit-learn", "roc_auc_ovr"), ("GN", "roc_auc_ovr")],
+)
+def test_a_score_that_a_rare_class_leaves_undefined_names_that_class(method, scoring):
+    with pytest.raises(ValueError, match="on Glass: .*the class 6 has 6 rows, too few for 10"):
+        compare("glass", [method], scoring=scoring, repeats=1, n_jobs=1)
+
+
+def test_nested_uses_every_row_unless_told_otherwise():
+    X = np.arange(2500)[:, None]
+    data = ("long", X, X[:, 0] % 2)
+    design = {"protocol": "nested", "repeats": 1, "details": True, "n_jobs": 1}
+    assert len(compare([data], "majority", **design).trees[0].y) == 2500
+    assert len(compare([data], "majority", max_rows=99, **design).trees[0].y) == 99
+
+
+def test_the_positive_class_is_chosen_once_from_all_the_rows():
+    design = {"scoring": "f1", "metrics": ["f1"], "repeats": 3, "details": True, "n_jobs": 1}
+    with pytest.warns(UserWarning, match="f1 takes 'died' as the positive class") as said:
+        results = compare("survival", ["GN", "SE"], **design)
+    assert len(said) == 1
+    ((tree, X, y),) = results.trees[0].fitted()
+    assert results.f1[0] == f1_score(y, tree.predict(X), pos_label="died")
+
+
+def test_results_say_what_each_column_holds():
+    metrics = {"auc": "roc_auc_ovr", "f1": make_scorer(zero_one_loss)}
+    results = compare("iris", ["GN", "majority"], metrics=metrics, repeats=3, n_jobs=1)
+    assert conclusion(results, "GN", "majority", "auc").startswith("GN beats majority")
+    assert " lower than majority's" in conclusion(results, "GN", "majority", "f1")
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_datasets_groups_stay_on_one_side_of_every_split(protocol):
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(150), 4)
+    X = pd.DataFrame(rng.random((150, 3))[groups])
+    y = pd.Series(rng.integers(2, size=150)[groups])
+    design = {"protocol": protocol, "repeats": 2, "details": True, "n_jobs": 1}
+    apart = compare(Dataset("copies", X, y), "GN", min_samples_leaf=1, **design)
+    together = compare(Dataset("copies", X, y, groups=groups), "GN", min_samples_leaf=1, **design)
+    assert together.accuracy.mean() < 0.65 < 0.85 < apart.accuracy.mean()
+    assert together.tuning.mean() < 0.65
+    for train, test in together.trees[0].folds:
+        assert not set(groups[train]) & set(groups[test])
+        assert len(train) + len(test) == 600

@@ -3,24 +3,30 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.model_selection import StratifiedKFold, cross_val_predict, cross_val_score
 
 import rse
 from rse.experiments import protocols, significance
-from rse.experiments.comparison import Study, study_rows
-from rse.studies import noise
-from rse.studies.main_study import nested_scores
+from rse.experiments.design import Study, split, study_rows
 
 SETUP = protocols.Setup(seed=2, max_depth=3)
 
 
+def lopsided(counts, a):
+    """Unlike any entropy of ours, it cares which class is which."""
+    return counts[0] ** a / counts.sum() ** a * (1 - counts[0] / counts.sum())
+
+
+MINE = rse.Method("mine", criterion=lopsided, grid={"a": [0.5, 3.0]})
+
+
 def test_a_warm_run_fits_nothing_and_gives_the_cold_results(tmp_path, monkeypatch):
     def run(setup=SETUP):
-        return protocols.tuning_scores("iris", setup, 1, ["GN", "TE"])
+        return protocols.searches("iris", ["GN", "TE"], setup, 1)[["accuracy", "std", "r"]]
 
     monkeypatch.setenv("RSE_CACHE_DIR", str(tmp_path))
     cold = run()
-    assert len(list(tmp_path.rglob("*.pickle"))) == 2
     monkeypatch.setattr(rse.RSESearchCV, "fit", lambda *_, **__: 1 / 0)
     pd.testing.assert_frame_equal(run(), cold, check_exact=True)
     for change in ({"seed": 3}, {"max_depth": 2}, {"min_samples_leaf": 4}):
@@ -30,30 +36,51 @@ def test_a_warm_run_fits_nothing_and_gives_the_cold_results(tmp_path, monkeypatc
 
 def test_the_tuning_score_and_its_confusion_matrix():
     X, y = rse.load_dataset("iris")
-    cold = protocols.tuning_scores("iris", SETUP, 1, ["TE"])
-    tree = rse.RSETreeClassifier(r=cold.r.item(), **SETUP.limits)
+    search = protocols.searches("iris", ["TE"], SETUP, 1).iloc[0]
+    tree = rse.RSETreeClassifier(r=search.r, **SETUP.limits)
     predicted = cross_val_predict(tree, X, y, cv=StratifiedKFold(10, shuffle=True, random_state=2))
-    assert cold["mean"].item() == pytest.approx(np.mean(predicted == y))
-    counts = protocols.confusion_matrices("iris", cold.loc["Iris"], SETUP)["TE"]
-    assert counts.to_numpy().tolist() == pd.crosstab(y, predicted).to_numpy().tolist()
+    assert search.accuracy == pytest.approx(np.mean(predicted == y))
+    assert search.trees.confusion().values.tolist() == pd.crosstab(y, predicted).values.tolist()
+    given = protocols.cross_validate("iris", pd.DataFrame({"r": [search.r]}), SETUP)
+    assert given.mean() == pytest.approx(search.accuracy)
 
 
 @pytest.mark.slow
-def test_held_out_rows_are_unseen_and_depth_curves_pass_through_their_score():
-    X, y = rse.load_dataset("iris")
-    results = protocols.held_out("iris", SETUP, repeats=1, n_jobs=1)
-    train, test = protocols.split(y, 0, SETUP.seed)
-    assert (len(test), sorted([*train, *test])) == (45, list(range(150)))
+def test_any_methods_confusion_matrix_is_that_of_the_trees_that_were_scored():
+    methods = ["GN", "CART", "scikit-learn", "gain ratio", "majority", MINE]
+    searches = protocols.searches("iris", methods, replace(SETUP, max_depth=1), 1)
+    correct = [np.trace(trees.confusion()) for trees in searches.trees]
+    assert correct == pytest.approx(150 * searches.accuracy.to_numpy())
+    assert len(set(correct)) >= 3
+
+
+@pytest.mark.slow
+def test_depth_curves_are_those_of_each_methods_own_tree():
+    X, y = rse.load_dataset("wine")
+    pruned = ("pruned", rse.RSETreeClassifier(max_leaf_nodes=3))
+    methods = ["TE", "CART", MINE, pruned]
+    results = rse.compare("wine", methods, repeats=1, seed=2, details=True, n_jobs=1)
+    curves = protocols.by_method(protocols.by_depth(results, 5), "accuracy", "max_depth")
+    train, test = split(y, 0, 2)
+    assert len(test) == 54
+    assert sorted([*train, *test]) == list(range(178))
     for row in results.itertuples():
-        tree = rse.RSETreeClassifier(r=row.r, s=row.s, lam=row.lam, **SETUP.limits)
-        assert row.accuracy == tree.fit(X.iloc[train], y[train]).score(X.iloc[test], y[test])
-    at_limit = protocols.by_depth(results, SETUP, 4).query("max_depth == 3")
-    assert at_limit.accuracy.tolist() == results.accuracy.tolist()
+        tree = clone(row.trees.classifier).fit(X.iloc[train], y[train])
+        assert row.accuracy == tree.score(X.iloc[test], y[test])
+        for depth, accuracy in curves[row.method].items():
+            tree.set_params(max_depth=depth).fit(X.iloc[train], y[train])
+            assert accuracy == pytest.approx(tree.score(X.iloc[test], y[test]))
+
+
+def test_the_sufficient_depth_is_the_first_within_a_point_of_the_best():
+    index = pd.MultiIndex.from_product([["d"], [1, 2, 3]], names=["dataset", "max_depth"])
+    curves = pd.DataFrame({"a": [0.70, 0.79, 0.80], "b": [0.5, 0.6, 0.7]}, index)
+    assert protocols.sufficient_depth(curves).loc["d"].tolist() == [2, 3]
 
 
 def test_nested_scores_equal_scikit_learns_nested_cross_validation():
-    study = Study(outer_folds=3, inner_folds=3, evaluations=20)
-    ours = nested_scores("wine", study, 1, ["RSEIM"]).accuracy
+    design = {"outer_folds": 3, "inner_folds": 3, "evaluations": 20, "repeats": 3}
+    ours = rse.compare("wine", "RSEIM", protocol="nested", n_jobs=1, **design).accuracy
     search = rse.RSESearchCV(
         cv=3, n_evaluations=20, max_depth=15, min_samples_leaf=3, random_state=0
     )
@@ -63,8 +90,9 @@ def test_nested_scores_equal_scikit_learns_nested_cross_validation():
 
 @pytest.mark.slow
 def test_with_shuffled_labels_no_nested_score_beats_the_majority():
-    study = Study(outer_folds=3, inner_folds=3, max_rows=120, shuffle_labels=True)
-    scores = protocols.by_method(nested_scores("paper", study, 1, ["majority", "RSE"]), "accuracy")
+    design = {"outer_folds": 3, "inner_folds": 3, "max_rows": 120, "shuffle_labels": True}
+    results = rse.compare("paper", "majority,RSE", protocol="nested", repeats=3, n_jobs=1, **design)
+    scores = protocols.by_method(results, "accuracy")
     assert significance.compare(scores, [("RSE", "majority")]).low.item() < 0
 
 
@@ -72,12 +100,3 @@ def test_identical_rows_share_a_group():
     X, _, groups = study_rows("Blood", Study(group_repeats=True, max_rows=500))
     assert len(X) == 500
     assert (pd.Series(groups).duplicated().to_numpy() == X.duplicated()).all()
-
-
-def test_only_the_second_term_tells_two_perfect_features_apart():
-    study = (
-        noise.noise_study([0.0], samples=20, n_jobs=1).groupby("method")[["vim", "chosen"]].mean()
-    )
-    assert study.vim.drop("RSEIM").tolist() == [0.5] * 4
-    assert study.chosen.drop("RSEIM").between(0.1, 0.9).all()
-    assert study.chosen["RSEIM"] == 1

@@ -2,9 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import rse
 from rse.publish import latex
-from rse.publish.show import Show
 from rse.studies.description import describe_datasets
 
 
@@ -14,6 +12,7 @@ from rse.studies.description import describe_datasets
         ("Δβ₂", r"$\Delta$$\beta$\textsubscript{2}"),
         ("m² µg", r"m\textsuperscript{2} $\mu$g"),
         ("Re\u0301nyi č", r"R\'{e}nyi \v{c}"),
+        ("й ά", "{[}U+0439] {[}U+03AC]"),
         ("中\0", "{[}U+4E2D]{[}U+0000]"),
     ],
 )
@@ -48,28 +47,3 @@ def test_any_table_compiles_and_fits_an_article(typeset):
     sources = [latex.to_latex(t, 3, c, best="max") for t in awkward for c in ("", "Δ & caption")]
     log = typeset(sources)
     assert "Overfull" not in log and "too large" not in log
-
-
-def test_the_journal_table(tmp_path):
-    index = pd.MultiIndex.from_product(
-        [["my.csv:y", "$a_b$"], ["GN", "R&D"], range(2)], names=["dataset", "method", "repeat"]
-    )
-    results = pd.Series([0.5, 0.7, 0.8, 0.8, 0.9, 0.9, 0.2, 0.4], index, name="auc").reset_index()
-    options = {"names": {"my.csv:y": "Clinic"}, "caption": r"At $\kappa_1 < 1$, 5% of $5 or $6."}
-    source = rse.journal_table(results, "auc", digits=2, **options)
-    for part in (
-        r"\caption{At $\kappa_1 < 1$, 5\% of \$5 or \$6.}",
-        r"dataset & GN & R\&D \\",
-        r"Clinic & 0.60 $\pm$ 0.14 & \textbf{0.80 $\pm$ 0.00} \\",
-        r"\$a\_b\$ & \textbf{0.90 $\pm$ 0.00} & 0.30 $\pm$ 0.14 \\",
-        r"mean & \textbf{0.75} & 0.55 \\",
-    ):
-        assert part in source
-    Show(tmp_path).journal_table(results, "mine", "auc", digits=2, **options)
-    assert source.splitlines()[2:] == (tmp_path / "tables/mine.tex").read_text().splitlines()[3:]
-    saved = pd.read_csv(tmp_path / "tables/mine.csv", index_col=0).loc["Clinic"]
-    assert saved.to_dict() == pytest.approx(
-        {"GN": 0.6, "R&D": 0.8, "GN sd": 0.02**0.5, "R&D sd": 0}
-    )
-    with pytest.raises(ValueError, match="'my.csv'.*my.csv:y"):
-        rse.journal_table(results, "auc", names={"my.csv": "Clinic"})

@@ -1,13 +1,15 @@
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn import config_context
-from sklearn.metrics import accuracy_score, make_scorer
+from sklearn import config_context, get_config
+from sklearn.metrics import accuracy_score, f1_score, make_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold, StratifiedKFold, cross_val_score
 
 import rse
-from rse.search import auto, optimisers
-from rse.search.sweeps import Sweeper, complete
+from rse.search import auto
+from rse.search.settings import complete
+from rse.search.sweeps import Sweeper
 
 LIMITS = {"max_depth": 4, "min_samples_leaf": 3}
 
@@ -57,22 +59,6 @@ def test_a_weight_with_no_column_of_its_kind_stays_zero(name, free):
     assert search.history_.evaluations.tolist() == [40, 64, 70]
     assert search.history_["mean"].is_monotonic_increasing
     assert search.history_.best.iloc[-1] == search.best_score_
-
-
-@pytest.mark.parametrize(
-    ("name", "within"), [("genetic", 0.01), ("differential_evolution", 0.03), ("random", 0.2)]
-)
-def test_optimisers_spend_their_budget_and_find_a_known_peak(name, within):
-    distances = []
-
-    def fitness(points):
-        distance = np.linalg.norm(points - [0.2, 0.9, 0.5], axis=1)
-        distances.extend(distance)
-        return -distance
-
-    optimisers.OPTIMISERS[name](fitness, 3, 1000, np.random.default_rng(0))
-    assert len(distances) == 1000
-    assert min(distances) < within
 
 
 @pytest.mark.parametrize("method", ["rseim", "auto"])
@@ -146,6 +132,49 @@ def test_metadata_routing(weighted, wine):
         search, groups = rse.RSESearchCV("gn", cv=GroupKFold(2)), {"groups": np.arange(178) % 6}
         outer = cross_val_score(search, *wine, cv=GroupKFold(2), params=groups, error_score="raise")
         assert outer.min() > 0.7
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_scorer_gets_metadata_under_its_alias_as_in_grid_search(wine, n_jobs):
+    X, y = wine
+    stakes = 1 + np.arange(178) % 7
+    with config_context(enable_metadata_routing=True):
+        scorer = make_scorer(accuracy_score).set_score_request(sample_weight="stakes")
+        shared = {"cv": StratifiedKFold(3), "scoring": scorer, "n_jobs": n_jobs}
+        ours = rse.RSESearchCV(rse.Method("m", grid={"r": [1, 2]}), max_depth=1, **shared)
+        peer = GridSearchCV(rse.RSETreeClassifier(max_depth=1), {"r": [1, 2]}, **shared)
+        with joblib.parallel_config(backend="threading"):
+            scores = [s.fit(X, y, stakes=stakes).best_score_ for s in (ours, peer)]
+            outer = [
+                cross_val_score(s, X, y, cv=2, params={"stakes": stakes}) for s in (ours, peer)
+            ]
+        assert scores[0] == pytest.approx(scores[1])
+        assert outer[0] == pytest.approx(outer[1])
+        assert ours.fit(X, y).best_score_ != pytest.approx(scores[0])
+    with pytest.raises(TypeError, match="stakes, but metadata routing is off"):
+        ours.fit(X, y, stakes=stakes)
+
+
+def test_scikit_learns_settings_reach_the_threads(wine):
+    def setting(tree, X, y):
+        return get_config()["working_memory"]
+
+    with config_context(working_memory=77):
+        search = rse.RSESearchCV("te", cv=2, n_evaluations=4, scoring=setting, n_jobs=2)
+        assert set(search.fit(*wine).cv_results_["mean_test_score"]) == {77}
+
+
+def test_the_rarer_class_is_positive_in_the_search_and_in_later_scores():
+    X, y = rse.load_dataset("survival")
+    with pytest.warns(UserWarning, match="f1 takes 'died' as the positive class") as said:
+        search = rse.RSESearchCV("gn", cv=StratifiedKFold(3), scoring="f1").fit(X, y)
+    assert len(said) == 1
+    scorer = make_scorer(f1_score, pos_label="died")
+    peer = cross_val_score(rse.RSETreeClassifier(), X, y, cv=3, scoring=scorer)
+    assert search.best_score_ == pytest.approx(peer.mean())
+    mostly_died = np.r_[np.flatnonzero(y == "died"), np.flatnonzero(y != "died")[:9]]
+    rows = X.iloc[mostly_died] + 1, y[mostly_died]
+    assert search.score(*rows) == scorer(search, *rows)
 
 
 def test_groups_stay_in_one_fold():

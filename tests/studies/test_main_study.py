@@ -4,7 +4,7 @@ import pytest
 from statsmodels.stats.weightstats import ttost_paired
 
 import rse
-from rse.experiments.comparison import Study
+from rse.experiments.design import Study
 from rse.studies import main_study
 
 

@@ -9,12 +9,12 @@ from scipy.stats import sem, t
 
 from rse.encoding import Sample
 from rse.experiments.cache import run_all
-from rse.experiments.comparison import small_classes_allowed
+from rse.experiments.design import small_classes_allowed
 from rse.files.datasets import Dataset, load_datasets
 from rse.nodes import Nodes
 from rse.search.estimator import RSESearchCV
+from rse.search.folds import Folds, make_folds
 from rse.search.methods import DEFAULT_LIMITS
-from rse.search.sweeps import Folds, make_folds
 from rse.studies.related.filters import FILTERS
 from rse.studies.related.voting import groups, grow_filtered, scaled, vote
 from rse.tree import RSETreeClassifier

@@ -1,0 +1,128 @@
+"""Every test and interval that the notebooks and the sentences use.
+
+A *block* is a dataset, or a split of one. A *lead* is one method's score on a block, less
+another's. In a table of scores, the rows are blocks and the columns are methods.
+"""
+
+import math
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import stats
+from statsmodels.stats.multitest import multipletests
+from statsmodels.stats.weightstats import DescrStatsW
+
+ALPHA = 0.05
+#: With fewer leads that are not 0, Wilcoxon's p is above ALPHA even if one method wins them all.
+LEAST_LEADS = 6
+#: Friedman's test is exact if the blocks' ranks can be arranged in at most this many ways.
+_MOST_ARRANGEMENTS = 20_000
+
+
+def standard_error(values: ArrayLike, test_share: float = 0.0) -> float:
+    """The standard error of the mean.
+
+    Splits of one dataset share rows, which makes their scores look steadier than they are. For
+    those, give the share of the rows that each tests on, for Nadeau and Bengio's (2003) correction.
+    """
+    series = pd.Series(values, dtype=float)
+    overlap = test_share / (1 - test_share)
+    return math.sqrt(series.var(skipna=False) * (1 / len(series) + overlap))
+
+
+def mean_interval(values: ArrayLike, test_share: float = 0.0) -> tuple[float, float]:
+    """The 95% t-interval of the mean. `test_share` is as in `standard_error`."""
+    series = pd.Series(values, dtype=float)
+    margin = stats.t.ppf(1 - ALPHA / 2, len(series) - 1) * standard_error(series, test_share)
+    return series.mean() - margin, series.mean() + margin
+
+
+def t_test(leads: ArrayLike, test_share: float = 0.0) -> float:
+    """The two-sided p-value that the mean lead is 0. It is NaN unless the leads vary."""
+    series = pd.Series(leads, dtype=float)
+    if series.nunique() < 2:
+        return math.nan
+    t = series.mean() / standard_error(series, test_share)
+    return float(2 * stats.t.sf(abs(t), len(series) - 1))
+
+
+def equivalence(leads: ArrayLike, margin: float) -> float:
+    """The p-value of two one-sided t-tests. A small one shows that the mean is within ± margin."""
+    with np.errstate(divide="ignore", invalid="ignore"):  # the leads may all be equal
+        return float(DescrStatsW(np.asarray(leads, float)).ttost_mean(-margin, margin)[0])
+
+
+def signed_ranks(leads: ArrayLike) -> np.ndarray:
+    """The leads that are not 0, each replaced by the rank of its size, with its sign."""
+    values = np.asarray(leads, float)
+    values = values[values != 0]
+    return np.sign(values) * stats.rankdata(np.abs(values))
+
+
+def wilcoxon(leads: ArrayLike) -> float:
+    """The exact two-sided p-value of Wilcoxon's signed-rank test. Leads of 0 are left out.
+
+    Where leads tie, SciPy approximates or samples. So we find the chance of each sum of ranks,
+    when every rank is as likely to be won as lost.
+    """
+    ranks = np.rint(2 * signed_ranks(leads)).astype(int)  # doubled, since ties give halves
+    chance = np.ones(1)
+    for rank in np.abs(ranks):
+        chance = (np.pad(chance, (0, rank)) + np.pad(chance, (rank, 0))) / 2
+    smaller_sum = min(ranks[ranks > 0].sum(), -ranks[ranks < 0].sum())
+    return min(1.0, float(2 * chance[: smaller_sum + 1].sum()))
+
+
+def holm(p_values: ArrayLike) -> np.ndarray:
+    """The p-values, raised to allow for there being several."""
+    return multipletests(p_values, method="holm")[1]
+
+
+def friedman(scores: pd.DataFrame) -> tuple[float, float]:
+    """The p-value that three or more methods are alike: by χ², and by Iman and Davenport's F.
+
+    Both approximate the chance that shuffled ranks would agree as well as these do. For a very
+    small table they are poor, so each is then that chance itself.
+    """
+    n, k = scores.shape
+    ranks = stats.rankdata(scores, axis=1)
+    if (ranks == ranks[:, :1]).all():
+        return 1.0, 1.0
+    if math.factorial(k) ** n <= _MOST_ARRANGEMENTS:
+        exact = _exact_friedman(ranks)
+        return exact, exact
+    chi2, p = stats.friedmanchisquare(*ranks.T)
+    # F = (n - 1) χ² / (n (k - 1) - χ²). Its beta form stays finite when all blocks agree.
+    by_f = stats.beta.sf(chi2 / (n * (k - 1)), (k - 1) / 2, (k - 1) * (n - 1) / 2)
+    # It then gives 0, though the other blocks could match the first by chance.
+    least = math.factorial(k) ** (1 - n)
+    return float(p), max(float(by_f), least)
+
+
+def _exact_friedman(ranks: np.ndarray) -> float:
+    if len(ranks) == 1:
+        return 1.0
+
+    def agreement(*methods: np.ndarray, axis: int) -> np.ndarray:
+        return np.sum([method.sum(axis=axis) ** 2 for method in methods], axis=0)
+
+    test = stats.permutation_test(
+        ranks.T, agreement, permutation_type="samples", n_resamples=np.inf, alternative="greater"
+    )
+    return float(test.pvalue)
+
+
+def nemenyi_q(k: int, alpha: float = ALPHA) -> float:
+    """The constant of Eq. 33: a quantile of the studentised range, over √2."""
+    return float(stats.studentized_range.ppf(1 - alpha, k, np.inf) / np.sqrt(2))
+
+
+def nemenyi_alpha(q: float, k: int) -> float:
+    """The significance level that a constant stands for."""
+    return float(stats.studentized_range.sf(q * np.sqrt(2), k, np.inf))
+
+
+def critical_difference(k: int, n: int, q: float | None = None) -> float:
+    """Eq. 33, for k methods on n blocks."""
+    return (q or nemenyi_q(k)) * math.sqrt(k * (k + 1) / (6 * n))
