@@ -94,7 +94,7 @@ def _on_cluster(function: Callable, items: Iterable) -> Iterator[tuple[int, Any]
     client = dask_client()
     check, work = _for_workers()
     n_workers(None)
-    for refusal in client.run(check).values():
+    for refusal in client.run(check, on_error="ignore").values():
         if refusal:
             raise RuntimeError(refusal)
     shared = client.submit(bytes, cloudpickle.dumps((function, get_config())), pure=False)
@@ -126,10 +126,8 @@ def _for_workers() -> tuple[Callable, Callable]:
     version = __version__
     checksum = source_checksum()
 
-    def check() -> str:
-        import distributed
-
-        worker = f"the worker {distributed.get_worker().address}"
+    def check(dask_worker: Any) -> str:
+        worker = f"the worker {dask_worker.address}"
         try:
             import rse
         except ImportError:
@@ -143,7 +141,9 @@ def _for_workers() -> tuple[Callable, Callable]:
         return ""
 
     def work(shared: bytes, item: bytes) -> Any:
-        if refusal := check():
+        import distributed
+
+        if refusal := check(distributed.get_worker()):
             raise RuntimeError(refusal)
         import sklearn
 
