@@ -8,7 +8,8 @@ __version__ = "1.2.0"
 # Names load on first use, so that fitting a tree does not wait for the plotting libraries.
 _EXPORTS = {
     "entropy": ["rs_entropy", "shannon", "renyi", "tsallis", "type_r", "gini"],
-    "criterion": ["split_scores", "TwoTerm"],
+    "criterion": ["TwoTerm"],
+    "scores": ["split_scores"],
     "encoding": ["Sample"],
     "growth": ["grow"],
     "tree": ["RSETreeClassifier"],

@@ -1,5 +1,7 @@
 """What the estimators share: reading their input, and scikit-learn's conventions."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -87,13 +89,16 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         return sample
 
     def _describe(self, columns: Columns, classes: np.ndarray) -> None:
-        self.columns_, self.classes_ = columns, classes
-        self.n_features_in_, self.n_classes_ = len(columns.names), len(classes)
+        self.columns_ = columns
+        self.classes_ = classes
+        self.n_features_in_ = len(columns.names)
+        self.n_classes_ = len(classes)
 
     def _encode(self, X: ArrayLike) -> np.ndarray:
         """Encode rows to classify, once they are known to have the training columns."""
         check_is_fitted(self)
-        table, names = as_table(X), self.columns_.names
+        table = as_table(X)
+        names = self.columns_.names
         named = hasattr(X, "columns")
         if named and isinstance(table, pd.DataFrame):
             given = [str(name) for name in table.columns]

@@ -3,6 +3,8 @@
 Every function takes counts, or any non-negative weights, along the last axis.
 """
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -49,7 +51,8 @@ def rs_entropy(counts: ArrayLike, r: float, s: float) -> np.ndarray:
     """
     if not np.isfinite(s):
         raise ValueError(f"s must be finite, not {s}")
-    h, b = renyi(counts, r), (1 - r) * s
+    h = renyi(counts, r)
+    b = (1 - r) * s
     return h if abs(b) < 1e-100 else np.expm1(b * h) / b
 
 

@@ -1,5 +1,7 @@
 """Algorithm 1 in plain NumPy."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -34,7 +36,8 @@ def grow(
     stack = [(np.arange(len(sample.y)), 0, -1)]  # not recursion: trees can be very deep
     while stack:
         rows, depth, parent = stack.pop()
-        counts, split = sample.counts(rows), None
+        counts = sample.counts(rows)
+        split = None
         if np.count_nonzero(counts) > 1 and depth != max_depth and len(rows) >= min_samples_split:
             for features in draw_features() if draw_features else [range(len(categorical))]:
                 node = Subset(sample, rows, features, min_samples_leaf, min_weight_leaf)
@@ -54,8 +57,13 @@ def grow(
             stack.append((rows[left], depth + 1, len(value)))
 
         record = records[len(value)]
-        record["parent"], record["n_rows"] = parent, len(rows)
-        record["feature"], record["threshold"], record["missing_left"] = split or Split(-1, 0.0)
+        record["parent"] = parent
+        record["n_rows"] = len(rows)
+        record["feature"] = -1
+        if split:
+            record["feature"] = split.feature
+            record["threshold"] = split.threshold
+            record["missing_left"] = split.missing_left
         if parent >= 0:
             whole = np.ones((1, len(rows)), dtype=bool)
             record["penalty"] = measure.penalty(sample, rows, records[parent]["feature"], whole)[0]

@@ -48,17 +48,20 @@ class Nodes:
         cls, records: np.ndarray, value: np.ndarray, impurity: np.ndarray, columns: Columns
     ) -> "Nodes":
         """Link up a grower's `RECORD`s."""
-        own = {name: records[name].copy() for name in RECORD.names or ()}
-        parent, inner, number = own.pop("parent"), own["feature"] >= 0, np.arange(len(records))
-        right, is_right = np.full(len(records), -1), parent != number - 1
+        arrays = {name: records[name].copy() for name in RECORD.names or ()}
+        parent = arrays.pop("parent")
+        inner = arrays["feature"] >= 0
+        number = np.arange(len(records))
+        is_right = parent != number - 1  # a left child comes straight after its parent
+        right = np.full(len(records), -1)
         right[parent[is_right]] = number[is_right]
         return cls(
             left=np.where(inner, number + 1, -1),
             right=right,
-            categorical=columns.categorical[own["feature"]] & inner,
+            categorical=columns.categorical[arrays["feature"]] & inner,
             value=value,
             impurity=impurity,
-            **own,
+            **arrays,
         )
 
     def __len__(self) -> int:
@@ -77,7 +80,8 @@ class Nodes:
 
     @cached_property
     def parent(self) -> np.ndarray:
-        parent, inner = np.full(len(self), -1), np.flatnonzero(~self.is_leaf)
+        inner = np.flatnonzero(~self.is_leaf)
+        parent = np.full(len(self), -1)
         parent[self.left[inner]] = parent[self.right[inner]] = inner
         return parent
 
@@ -127,10 +131,14 @@ class Nodes:
 
     def paths(self, leaves: np.ndarray) -> csr_matrix:
         """A row for each of `leaves`, with a 1 at each node from the root to that leaf."""
-        row, node, steps = np.arange(len(leaves)), leaves, []
+        row = np.arange(len(leaves))
+        node = leaves
+        steps = []
         while len(node):
             steps.append((row, node))
-            row, node = row[node > 0], self.parent[node[node > 0]]
+            below_root = node > 0
+            row = row[below_root]
+            node = self.parent[node[below_root]]
         rows, nodes = np.concatenate(steps, axis=1)
         return csr_matrix((np.ones(len(rows), int), (rows, nodes)), shape=(len(leaves), len(self)))
 
@@ -151,7 +159,8 @@ class Nodes:
 
     def cut(self, at: np.ndarray) -> "Nodes":
         """A copy in which the nodes of the mask `at` are leaves."""
-        leaf, keep = self.is_leaf | at, np.ones(len(self), dtype=bool)
+        leaf = self.is_leaf | at
+        keep = np.ones(len(self), dtype=bool)
         for node, parent in enumerate(self.parent[1:], start=1):
             keep[node] = keep[parent] and not leaf[parent]
         number = np.cumsum(keep) - 1

@@ -15,7 +15,8 @@ def best_first(nodes: Nodes, max_leaf_nodes: int | None) -> Nodes:
         return nodes
     gain = nodes.entropy_decrease()
     gain = (gain / (gain.max() or 1)).round(12)  # so that rounding cannot break a tie
-    cut, frontier = np.ones(len(nodes), dtype=bool), [(-gain[0], 0)]
+    cut = np.ones(len(nodes), dtype=bool)
+    frontier = [(-gain[0], 0)]
     for _ in range(max_leaf_nodes - 1):
         _, node = heapq.heappop(frontier)
         cut[node] = False
@@ -30,7 +31,8 @@ def weakest_links(nodes: Nodes) -> Iterator[tuple[int, float, float]]:
 
     Yields each node as it is pruned, with its alpha and the decrease in entropy lost.
     """
-    gain, n_splits = nodes.entropy_decrease(), (~nodes.is_leaf).astype(int)
+    gain = nodes.entropy_decrease()
+    n_splits = (~nodes.is_leaf).astype(int)
     parent = nodes.parent
     for node in range(len(nodes) - 1, 0, -1):
         gain[parent[node]] += gain[node]
@@ -40,9 +42,12 @@ def weakest_links(nodes: Nodes) -> Iterator[tuple[int, float, float]]:
     reached = 0.0
     while n_splits[0]:
         node = int(alpha.argmin())
-        lost, removed, reached = max(gain[node], 0.0), n_splits[node], max(reached, alpha[node])
+        lost = max(gain[node], 0.0)
+        removed = n_splits[node]
+        reached = max(reached, alpha[node])
         yield node, reached, lost
-        alpha[node : end[node]], n_splits[node] = np.inf, 0
+        alpha[node : end[node]] = np.inf
+        n_splits[node] = 0
         while (node := parent[node]) >= 0:
             gain[node] -= lost
             n_splits[node] -= removed

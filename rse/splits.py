@@ -45,14 +45,15 @@ class Subset:
 
     def candidates(self, feature: int) -> Iterator[Candidates]:
         """Yield a column's admissible splits, in order and all at once, if it has any."""
-        sample, rows = self.sample, self.rows
-        x, categorical = sample.X[rows, feature], sample.columns.levels[feature] is not None
-        values, position = np.unique(x, return_inverse=True)
+        sample = self.sample
+        rows = self.rows
+        values, position = np.unique(sample.X[rows, feature], return_inverse=True)
         # Each distinct value's weight in each class, then its number of rows.
         table = np.zeros((len(values), len(sample.classes) + 1))
         np.add.at(table, (position, sample.y[rows]), sample.weight[rows])
         table[:, -1] = np.bincount(position)
-        splits, left, right = (_by_level if categorical else _by_threshold)(feature, values, table)
+        divide = _by_threshold if sample.columns.levels[feature] is None else _by_level
+        splits, left, right = divide(feature, values, table)
         ok = np.minimum(left[:, -1], right[:, -1]) >= self.min_samples_leaf
         left, right = left[:, :-1], right[:, :-1]
         ok &= np.minimum(left.sum(axis=1), right.sum(axis=1)) >= self.min_weight_leaf
@@ -61,8 +62,10 @@ class Subset:
 
     def left_rows(self, splits: list[Split]) -> Iterator[np.ndarray]:
         """Which rows go left, splits × rows, in blocks of splits that bound the memory."""
-        feature, size = splits[0].feature, max(1, 2**20 // len(self.rows))
-        x, categorical = self.sample.X[self.rows, feature], self.sample.columns.categorical[feature]
+        feature = splits[0].feature
+        x = self.sample.X[self.rows, feature]
+        categorical = self.sample.columns.categorical[feature]
+        size = max(1, 2**20 // len(self.rows))
         for start in range(0, len(splits), size):
             _, threshold, missing_left = np.array(splits[start : start + size]).T[:, :, None]
             yield goes_left(x, threshold, missing_left > 0, categorical)
@@ -109,7 +112,9 @@ def _by_level(feature: int, levels: np.ndarray, table: np.ndarray) -> Candidates
 def _by_threshold(feature: int, values: np.ndarray, table: np.ndarray) -> Candidates:
     """Each midpoint between neighbouring values, with any missing rows left and then right."""
     gap = np.isnan(values)
-    values, table, missing = values[~gap], table[~gap], table[gap].sum(axis=0)
+    missing = table[gap].sum(axis=0)
+    values = values[~gap]
+    table = table[~gap]
     low, high = values[:-1], values[1:]
     middle = low / 2 + high / 2  # the sum could overflow
     thresholds = np.where((low <= middle) & (middle < high), middle, low).tolist()
@@ -136,11 +141,13 @@ def describe(
 
     Where a gap goes is said for columns that had some in training, or with `unseen_gaps`.
     """
-    name, levels = columns.names[split.feature], columns.levels[split.feature]
+    name = columns.names[split.feature]
+    levels = columns.levels[split.feature]
     if levels is not None and split.threshold < len(levels):
         return f"{name} {'==' if left else '!='} {levels[int(split.threshold)]}"
     if levels is not None or split.threshold == np.inf:
-        return f"{name} is {'missing' if left == (levels is not None) else 'not missing'}"
+        gaps_go_left = levels is not None
+        return f"{name} is missing" if left == gaps_go_left else f"{name} is not missing"
     threshold = float(split.threshold)
     if order := columns.order[split.feature]:
         value = order[int(threshold)]

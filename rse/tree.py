@@ -1,5 +1,7 @@
 """The RSEIM decision tree (Algorithm 1) as a scikit-learn classifier."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -15,10 +17,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from rse import compiled, pruning
 from rse.base import BaseTree, class_weighted
-from rse.criterion import TwoTerm, check_scale, negative_gain_ratio
+from rse.checks import check_scale, check_setting
+from rse.criterion import TwoTerm, negative_gain_ratio
 from rse.encoding import Features, Sample
 from rse.growth import grow
 from rse.nodes import Nodes, normalise
+from rse.scores import with_functions
 from rse.splits import least_share
 
 
@@ -31,23 +35,30 @@ class RSETreeClassifier(BaseTree):
     Parameters
     ----------
     r, s : float
-        The order and the degree of the entropy (Eq. 13). `r` is positive.
+        The order and the degree of the entropy (Eq. 13). `r` is positive. Far beyond the paper's
+        range, where the entropy would overflow or underflow, a setting is refused.
     lam, mu : float
         The weights of the penalty on numerical columns (Eq. 20) and on categorical
         ones (Eq. 14).
     criterion : "rs", "gain_ratio" or callable
         A function `f(counts, ...)` of one node's class counts, zeros included, takes the place
-        of the RS-entropy. A function `f(left, right, ...)`, with those two names, scores a whole
-        split from its children's class counts, and lower is better; μ's term, the stored impurity
-        and pruning then use Shannon's entropy. Either is compiled if numba can do so faithfully.
-        "gain_ratio" has no penalty.
+        of the RS-entropy. With `mu` above 0 it is also called on one class's counts of a column's
+        levels (Eq. 14), which may be any number of counts. A function `f(left, right, ...)`, with
+        those two names, scores a whole split from its children's class counts, and lower is
+        better; μ's term, the stored impurity and pruning then use Shannon's entropy. Either is
+        compiled if numba can do so faithfully. "gain_ratio" has no penalty.
+    spread : callable or None
+        A function `f(x, weight, ...)` takes the place of the variance in Eq. 20, so `lam` weighs
+        it. It gets one class's values in one child, scaled by `penalty_scale`, in rising order
+        and without gaps, and their weights. Values that are all equal have a spread of 0, and it
+        is not called on them. It is compiled as a criterion is.
     penalty : callable or None
         A function `f(x, y, weight, ...)` takes the place of the whole second term, its weight
         included. It gets one child's values of the split column (integer codes, or floats scaled
         by `penalty_scale` with NaN for a gap), its class numbers and its weights. It is not
         compiled.
     criterion_params : dict or None
-        The values of those two functions' further parameters, by name. One named r, s, lam or mu
+        The values of those functions' further parameters, by name. One named r, s, lam or mu
         takes the tree's value only if it has neither a value here nor a default.
     max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf
         Limits on growth, as in scikit-learn. Sizes count rows, whatever their weights.
@@ -69,6 +80,9 @@ class RSETreeClassifier(BaseTree):
         Prune subtrees that lower the entropy by at most this much per extra leaf.
     random_state : int, RandomState or None
         Used only by `max_features` and `tie_break="random"`.
+    grower : "compiled" or "plain"
+        "plain" grows the tree by `rse.criterion` and `rse.growth`, so that an edit to those files
+        shows. It is far slower, and gives the same tree unless columns are drawn at random.
 
     Attributes
     ----------
@@ -85,6 +99,8 @@ class RSETreeClassifier(BaseTree):
         "criterion": [StrOptions({"rs", "gain_ratio"}), callable],
         "criterion_params": [dict, None],
         "penalty": [callable, None],
+        "spread": [callable, None],
+        "grower": [StrOptions({"compiled", "plain"})],
         "max_leaf_nodes": [Interval(Integral, 2, None, closed="left"), None],
         "ordered_categories": ["boolean"],
         "max_depth": [Interval(Integral, 1, None, closed="left"), None],
@@ -119,6 +135,7 @@ class RSETreeClassifier(BaseTree):
         criterion: str | Callable[..., float] = "rs",
         criterion_params: dict | None = None,
         penalty: Callable[..., float] | None = None,
+        spread: Callable[..., float] | None = None,
         max_leaf_nodes: int | None = None,
         max_depth: int | None = None,
         min_samples_split: float = 2,
@@ -132,6 +149,7 @@ class RSETreeClassifier(BaseTree):
         class_weight: dict | str | None = None,
         ccp_alpha: float = 0.0,
         random_state: int | np.random.RandomState | None = None,
+        grower: str = "compiled",
     ) -> None:
         self.r = r
         self.s = s
@@ -140,6 +158,7 @@ class RSETreeClassifier(BaseTree):
         self.criterion = criterion
         self.criterion_params = criterion_params
         self.penalty = penalty
+        self.spread = spread
         self.max_leaf_nodes = max_leaf_nodes
         self.max_depth = max_depth
         self.min_samples_split = min_samples_split
@@ -153,6 +172,7 @@ class RSETreeClassifier(BaseTree):
         self.class_weight = class_weight
         self.ccp_alpha = ccp_alpha
         self.random_state = random_state
+        self.grower = grower
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Grow the tree. X may hold numbers, text, categories, booleans and gaps."""
@@ -169,40 +189,50 @@ class RSETreeClassifier(BaseTree):
                 self.tree_ = nodes.counted(sample.X, sample.y)
         return self
 
-    def fit_sample(self, sample: Sample, grower: compiled.Grower | None = None) -> Self:
-        """Fit to encoded rows as they are weighted, with no checks.
+    def fit_sample(self, sample: Sample, presorted: compiled.Grower | None = None) -> Self:
+        """Fit to encoded rows as they are weighted, with few checks.
 
-        A forest passes a `grower` that has sorted these rows, some of which may weigh nothing.
+        A forest passes a grower that has sorted these rows, some of which may weigh nothing.
         """
         self._describe(sample.columns, sample.classes)
-        measure, limits = self.measure(), self._limits(int((sample.weight > 0).sum()))
-        seed = self._seed()
-        # The growers draw columns differently, and a seed must keep the gain ratio's trees.
-        plain = self.criterion == "gain_ratio" and seed is not None
-        usual = compiled.Options(self.min_weight_fraction_leaf, self._n_drawn(), seed)
-        if compiled.supports(measure) and not plain and (options := usual.checked(measure, sample)):
-            nodes = (grower or compiled.Grower(sample, once=True)).grow(
-                sample.weight, measure, limits, options
-            )
-        else:
-            nodes = self._grow_plain(sample.weighing(sample.weight), measure, limits, seed)
+        nodes = self._grow(sample, presorted)
         self.tree_ = pruning.prune(pruning.best_first(nodes, self.max_leaf_nodes), self.ccp_alpha)
         return self
 
     def measure(self) -> TwoTerm:
         """The criterion that the parameters describe. Raises ValueError if they describe none."""
-        measure = TwoTerm(self.r, self.s, self.lam, self.mu, self.penalty_scale)
-        if self.criterion == "gain_ratio":
-            if self.lam or self.mu or self.penalty:
-                raise ValueError("criterion='gain_ratio' has no penalty: lam and mu must be 0")
-            measure = measure.using(self.criterion, None, self.criterion_params)
-            return replace(measure, r=1.0, s=1.0, entropy=negative_gain_ratio)
-        return measure.using(self.criterion, self.penalty, self.criterion_params)
+        measure = with_functions(
+            TwoTerm(self.r, self.s, self.lam, self.mu, self.penalty_scale),
+            self.criterion_params,
+            criterion=self.criterion,
+            penalty=self.penalty,
+            spread=self.spread,
+        )
+        if self.criterion != "gain_ratio":
+            return measure
+        if self.lam or self.mu or self.penalty or self.spread:
+            raise ValueError("criterion='gain_ratio' has no penalty: lam and mu must be 0")
+        return replace(measure, r=1.0, s=1.0, entropy=negative_gain_ratio)
+
+    def _grow(self, sample: Sample, presorted: compiled.Grower | None) -> Nodes:
+        measure = self.measure()
+        check_setting(self.r, self.s, self.lam, self.mu, len(sample.classes))
+        limits = self._limits(int((sample.weight > 0).sum()))
+        seed = self._seed()
+        if self.grower == "compiled" and compiled.supports(measure):
+            grower = presorted or compiled.Grower(sample, once=True)
+            options = compiled.Options(self.min_weight_fraction_leaf, self._n_drawn(), seed)
+            try:
+                return grower.grow(sample.weight, measure, limits, options)
+            except compiled.NotCompiled as reason:
+                reason.warn()
+        return self._grow_plain(sample.weighing(sample.weight), measure, limits, seed)
 
     def _grow_plain(
-        self, sample: Sample, measure: TwoTerm, limits: dict, seed: int | None = None
+        self, sample: Sample, measure: TwoTerm, limits: dict, seed: int | None
     ) -> Nodes:
-        rng, n_drawn = np.random.default_rng(seed), self._n_drawn()
+        rng = np.random.default_rng(seed)
+        n_drawn = self._n_drawn()
 
         def draw_features() -> Iterator[np.ndarray]:
             order = rng.permutation(self.n_features_in_)
@@ -219,23 +249,27 @@ class RSETreeClassifier(BaseTree):
         )
 
     def _limits(self, n_rows: int) -> dict[str, int]:
-        split, leaf = (
-            int(size) if isinstance(size, Integral) else math.ceil(size * n_rows)
-            for size in (self.min_samples_split, self.min_samples_leaf)
-        )
+        def in_rows(size: float) -> int:
+            return int(size) if isinstance(size, Integral) else math.ceil(size * n_rows)
+
+        most_leaves = self.max_leaf_nodes or n_rows
         return {
-            "max_depth": min(self.max_depth or n_rows, (self.max_leaf_nodes or n_rows) - 1),
-            "min_samples_split": min(split, n_rows + 1),
-            "min_samples_leaf": min(leaf, n_rows),
+            "max_depth": min(self.max_depth or n_rows, most_leaves - 1),
+            "min_samples_split": min(in_rows(self.min_samples_split), n_rows + 1),
+            "min_samples_leaf": min(in_rows(self.min_samples_leaf), n_rows),
         }
 
     def _n_drawn(self) -> int:
-        n, wanted = self.n_features_in_, self.max_features
-        if isinstance(wanted, str):
-            return max(1, int(math.sqrt(n) if wanted == "sqrt" else math.log2(n)))
+        """How many columns each node draws."""
+        n = self.n_features_in_
+        wanted = self.max_features
         if wanted is None:
             return n
-        return min(n, int(wanted)) if isinstance(wanted, Integral) else max(1, int(wanted * n))
+        if isinstance(wanted, str):
+            return max(1, int(math.sqrt(n) if wanted == "sqrt" else math.log2(n)))
+        if isinstance(wanted, Integral):
+            return min(n, int(wanted))
+        return max(1, int(wanted * n))
 
     def _seed(self) -> int | None:
         if self.tie_break == "first" and self._n_drawn() == self.n_features_in_:

@@ -1,6 +1,9 @@
+import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 import rse
+from rse import criterion
 from rse.splits import Split
 
 SAMPLE = rse.Sample.of([[0], [1], [2], [3]], [0, 1, 0, 1])
@@ -22,3 +25,43 @@ def test_the_callback_decides_each_node_depth_first():
 def test_a_split_that_divides_nothing_is_refused():
     with pytest.raises(ValueError, match="leaves a child empty"):
         rse.grow(SAMPLE, lambda node: Split(0, 9.0))
+
+
+def root_of(tree):
+    return tree.tree_.feature[0]
+
+
+def searched(X, y, **kind):
+    search = rse.RSESearchCV("gn", cv=2, max_depth=1, random_state=0, **kind).fit(X, y)
+    return search.best_score_, root_of(search.best_estimator_)
+
+
+#: What each estimator makes of two columns, of which the first gives the class.
+OUTCOMES = {
+    "tree": lambda X, y, **kind: root_of(rse.RSETreeClassifier(**kind).fit(X, y)),
+    "forest": lambda X, y, **kind: root_of(
+        rse.RSEForestClassifier(1, max_features=2, random_state=0, **kind).fit(X, y).estimators_[0]
+    ),
+    "distilled": lambda X, y, **kind: rse.export_text(
+        rse.RSEDistilledTreeClassifier(
+            max_leaf_nodes=2, teacher=LogisticRegression(), random_state=0, **kind
+        ).fit(X, y)
+    ),
+    "search": searched,
+    "sweep": lambda X, y, **kind: rse.sweep(X, y, [{}], cv=2, max_depth=1, **kind).tolist(),
+}
+
+
+@pytest.mark.parametrize("estimator", OUTCOMES)
+def test_an_edit_to_the_criterion_shows_with_the_plain_grower_alone(monkeypatch, estimator):
+    y = np.arange(40) % 2
+    X = np.c_[y, np.arange(40) // 2 % 2]
+    outcome = OUTCOMES[estimator]
+    usual = outcome(X, y)
+    assert outcome(X, y, grower="plain") == usual
+    mean = criterion.weighted_mean
+    monkeypatch.setattr(criterion, "weighted_mean", lambda *arguments: -mean(*arguments))
+    assert outcome(X, y, grower="plain") != usual
+    assert outcome(X, y) == usual
+    with pytest.raises(ValueError, match="grower"):
+        outcome(X, y, grower="python")

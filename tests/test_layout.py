@@ -10,7 +10,8 @@ import rse
 PACKAGE = Path(rse.__file__).parent
 #: Each layer may import itself and those before it.
 LAYERS = [
-    ["encoding", "nodes", "pruning", "entropy", "splits", "criterion", "growth", "custom"],
+    ["encoding", "nodes", "pruning", "entropy", "splits", "checks", "custom"],
+    ["criterion", "growth", "scores"],
     ["compiled", "workers"],
     ["base", "tree"],
     ["forest", "search", "export"],

@@ -127,7 +127,7 @@ def _check_files(text: str) -> None:
 
 def _check_together(values: dict[str, Any]) -> None:
     """Refuse values that are each in range, but that the model or a study cannot use."""
-    from rse.criterion import check_setting  # these load slowly, so other refusals come first
+    from rse.checks import check_setting  # these load slowly, so other refusals come first
     from rse.experiments.methods import BASELINES
     from rse.search.methods import METHODS, as_method
 

@@ -1,7 +1,7 @@
 """Algorithm 1 compiled with numba, for one setting or for many at once.
 
 The way in is `Grower`: a sample and settings go in, and Nodes or counts come out. The modules
-share these terms, and rse/README.md follows one node through them.
+share these terms, and README.md here follows one node through them.
 
 setting  One choice of r, s, λ, μ and the limits on a tree's size. Each setting has its own tree.
 walk     One depth-first pass that grows the trees of all the settings together.
@@ -17,6 +17,17 @@ kernel   A function that numba compiles.
 """
 
 from rse.compiled.door import Grower, find_leaves, supports
-from rse.compiled.workspace import NO_LIMIT, OWN, Fold, Options, Workspace
+from rse.compiled.functions import OWN, NotCompiled
+from rse.compiled.workspace import NO_LIMIT, Fold, Options, Workspace
 
-__all__ = ["NO_LIMIT", "OWN", "Fold", "Grower", "Options", "Workspace", "find_leaves", "supports"]
+__all__ = [
+    "NO_LIMIT",
+    "OWN",
+    "Fold",
+    "Grower",
+    "NotCompiled",
+    "Options",
+    "Workspace",
+    "find_leaves",
+    "supports",
+]

@@ -6,8 +6,9 @@
 import numpy as np
 from numpy import uint64
 
+from rse.compiled.calls import call_kernel
 from rse.compiled.jit import inlined, kernel, pasted, vector
-from rse.compiled.memory import Data, Levels, Pool, Scan
+from rse.compiled.memory import Data, Levels, Pool, Scan, Spreads
 from rse.compiled.records import Column, Entry, Moments, Rules, State, Task
 
 #: Skipping stops once the rows passed over weigh this much. `judge.in_doubt` relies on the bound.
@@ -69,8 +70,30 @@ def sums_of_squares(
 
 
 @inlined
+def measure_spread(
+    entries: np.ndarray,
+    weight: np.ndarray,
+    column: Column,
+    whole_only: bool,
+    scan: Scan,
+    spreads: Spreads,
+    rules: Rules,
+    state: State,
+) -> None:
+    """Fill `scan.squares` by the variance, or by a user's spread.
+
+    With `whole_only`, the caller reads only `scan.squares[1, 0]`, which is for all the entries.
+    """
+    if rules.spread:
+        arguments = (entries, weight, column, whole_only, scan, spreads, rules, state)
+        call_kernel(rules.sums_of_spreads, arguments)
+    else:
+        sums_of_squares(entries, weight, rules.weighted, column.unit, scan, state)
+
+
+@inlined
 def start_numerical(
-    entries: np.ndarray, weight: np.ndarray, unit: float, scan: Scan, rules: Rules, state: State
+    entries: np.ndarray, weight: np.ndarray, scan: Scan, rules: Rules, state: State
 ) -> None:
     """Put every observed row of a column on the right, ready for `add_thresholds`."""
     weighted = rules.weighted
@@ -92,8 +115,6 @@ def start_numerical(
             if scan.counts[label] > 0:
                 k = scan.number[label]
                 scan.right[k] = scan.counts[label] - scan.missing[k]
-    if state.variance:
-        sums_of_squares(entries[:observed], weight, weighted, unit, scan, state)
 
 
 @kernel
@@ -253,7 +274,7 @@ def add_levels(
         last += 1
     sum_others(levels.counts, levels.others, levels.feature, first, last, width)
     # A column of two levels has one split, whose RS-entropy penalty is 0, so it keeps no slots.
-    binary = last - first == 2 and not rules.function
+    binary = last - first == 2 and not rules.criterion
     for slot in range(first, first + 1 if binary else last):
         if levels.rows[slot] >= state.min_leaf:
             c = uint64(state.n_candidates)

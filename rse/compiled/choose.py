@@ -3,10 +3,10 @@
 import numpy as np
 
 from rse.compiled import candidates
-from rse.compiled.custom import judge_custom
+from rse.compiled.calls import call_kernel
 from rse.compiled.jit import inlined, pasted
 from rse.compiled.judge import judge, may_split
-from rse.compiled.memory import LANES, Custom, Data, Levels, Pool, Scan
+from rse.compiled.memory import LANES, Custom, Data, Levels, Pool, Scan, Spreads
 from rse.compiled.records import CONFUSION, Rules, State, Task
 
 #: A node of at most this many rows skips no threshold, as its runs are short and often tie.
@@ -69,6 +69,7 @@ def add_column(
     scan: Scan,
     pool: Pool,
     levels: Levels,
+    spreads: Spreads,
     rules: Rules,
     state: State,
 ) -> bool:
@@ -83,7 +84,12 @@ def add_column(
         return False
     first, state.feature = state.n_candidates, feature
     if not resume:
-        candidates.start_numerical(entries, data.weight, column.unit, scan, rules, state)
+        candidates.start_numerical(entries, data.weight, scan, rules, state)
+        if state.variance:
+            observed = entries[: state.observed]
+            candidates.measure_spread(
+                observed, data.weight, column, np.bool_(False), scan, spreads, rules, state
+            )
     more = candidates.add_thresholds(
         entries,
         data.weight,
@@ -121,6 +127,7 @@ def choose(
     pool: Pool,
     levels: Levels,
     custom: Custom,
+    spreads: Spreads,
     choice: np.ndarray,
     rules: Rules,
     state: State,
@@ -140,12 +147,15 @@ def choose(
             if not more:
                 feature = draw_column(scan.order, drawn, rules, state)
                 drawn += 1
-            more = add_column(data, task, feature, more, limit, scan, pool, levels, rules, state)
+            more = add_column(
+                data, task, feature, more, limit, scan, pool, levels, spreads, rules, state
+            )
             # As in scikit-learn, more than max_features are drawn if none of those can split.
             enough = drawn >= rules.max_features and state.n_candidates > 0
             last = not more and (enough or drawn == len(scan.order))
-        if rules.function:
-            judge_custom(settings, ids, scan, pool, levels, custom, choice, rules, state)
+        if rules.criterion:
+            arguments = (settings, ids, scan, pool, levels, custom, choice, rules, state)
+            call_kernel(rules.judge_custom, arguments)
         elif not judge(settings, ids, data.powers, pool, levels, choice, state):
             return IN_DOUBT
         if last:

@@ -6,6 +6,7 @@ from threading import get_ident
 
 import numpy as np
 
+from rse.compiled.jit import DISABLED
 from rse.compiled.records import Entry, Step, records
 from rse.compiled.room import Room
 from rse.compiled.rows import fill_column, route
@@ -17,6 +18,8 @@ from rse.nodes import Nodes
 
 def supports(measure: TwoTerm) -> bool:
     """False for a user's penalty, which only the plain grower can call."""
+    if DISABLED and (measure.entropy or measure.spread):
+        return False
     return measure.second_term is None
 
 
@@ -36,7 +39,8 @@ def find_leaves(nodes: Nodes, X: np.ndarray) -> np.ndarray:
     """The leaf of each encoded row."""
     if "steps" not in vars(nodes):  # cached from here, since Nodes must not import this module
         vars(nodes)["steps"] = _steps(nodes)
-    leaves, X = np.zeros(len(X), np.int64), X.view()
+    leaves = np.zeros(len(X), np.int64)
+    X = X.view()
     X.flags.writeable = False  # so that numba compiles one version, not two
     route(X, vars(nodes)["steps"], leaves)
     return leaves
@@ -53,7 +57,8 @@ class Grower:
         X, y = self.sample.X, self.sample.y
         if len(self.sample.classes) > 2**16:
             raise ValueError(f"y has {len(self.sample.classes):,} classes; the limit is 65,536")
-        self._sorted, run = records(X.shape[::-1], Entry), np.empty(len(y), np.int64)
+        self._sorted = records(X.shape[::-1], Entry)
+        run = np.empty(len(y), np.int64)
         n_values = [
             fill_column(x, np.argsort(x), y, entries, run)
             for x, entries in zip(map(np.array, X.T), self._sorted, strict=True)

@@ -1,145 +1,210 @@
-"""Compile a user's criterion for the compiled grower, and check that its answers do not change.
+"""Get a user's function ready for a walk, and check afterwards that it gave Python's answers.
 
-numba is not Python: it freezes the values of globals, and its integers are a machine's, so that
-2 ** -1 is 0. A compiled function is therefore used only where it gives Python's answers.
+numba is not Python: it freezes the values of globals, its integers overflow, and it raises fewer
+errors. README.md, beside this file, tells how each is met.
 """
 
 import inspect
 import warnings
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from functools import lru_cache, partial
+from dataclasses import dataclass
+from functools import cache, partial
 from numbers import Real
 from threading import Lock
 from types import CodeType
+from typing import Any
 
 import joblib
 import numba
 import numpy as np
-from numba import types
 
-from rse.compiled.twins import TWINS
-from rse.criterion import TwoTerm, name_of, own_parameters
-from rse.encoding import Sample
+from rse import custom
+from rse.compiled.memory import FAILURE, Calls
 
-_POINTER = types.CPointer(types.float64)
-# The parameters' names are known only at run time, so the call must be written as source.
+Table = Mapping[str, np.ndarray]
+#: In a table of settings, the parameters of a user's function are named with this prefix.
+OWN = "own "
+#: Compiled and Python values may differ by this share of the largest, for their rounding.
+TOLERANCE = 1e-8
+
+# The parameters' names and types are known only at run time, so the call is written as source.
+# Each combination of types has its own branch, whose number is the first of `params`.
 _CALLER = """
-def caller(pointer, n, params):
-    counts = carray(pointer, n)
+def caller(first, second, n, params):
     try:
-        return float(function({arguments}))
+{branches}
     except Exception:
-        return nan
+        pass
+    return nan
 """
-#: A probe is a made-up vector of counts. The first setting is checked on all, and others on a few.
-_N_PROBES, _PER_SETTING = 12, 2
-_COMPILING = Lock()
+_BRANCH = "        if params[0] == {number}: return float(function({arguments}))"
 
 
 class SlowCriterionWarning(UserWarning):
-    """A user's criterion could not be compiled faithfully, so the plain grower calls it."""
+    """A user's function could not be compiled faithfully, so the plain grower calls it."""
 
 
-class Caller:
-    """Compiles to `double f(double *counts, intp n, double *params)`, or says why not: `fault`."""
+class NotCompiled(Exception):
+    """Tells whoever asked for a walk to use the plain grower instead, and why."""
 
-    def __init__(self, function: Callable, arguments: str) -> None:
-        self.function, self.arguments, self.fault = function, arguments, ""
-        self.compile()
-
-    def __reduce__(self) -> tuple:
-        return _caller, (self.function, self.arguments)  # machine code cannot be sent to a worker
-
-    def compile(self) -> None:
-        jitted = numba.njit(self.function, error_model="numpy", boundscheck=True)
-        scope: dict = {"function": jitted, "carray": numba.carray, "nan": np.nan}
-        exec(_CALLER.format(arguments=self.arguments), scope)
-        signature = types.float64(_POINTER, types.intp, _POINTER)
-        try:
-            with warnings.catch_warnings(action="ignore", category=numba.NumbaWarning):
-                self.code = numba.cfunc(signature)(scope["caller"])
-        except Exception as error:  # numba has many ways to say that it does not support something
-            lines = [line.strip() for line in str(error).splitlines() if line.strip()]
-            cause = " ".join([line for line in lines if not line.startswith("Failed in")][:2])
-            self.fault = "numba cannot compile it: " + cause.split(' File "')[0]
+    def warn(self) -> None:
+        _warn_once(str(self))
 
 
-def trusted_caller(
-    measure: TwoTerm, sample: Sample, values: Mapping[str, np.ndarray]
-) -> Caller | None:
-    """The criterion, compiled and checked at each row of `values`. Otherwise None, and a warning.
+@cache  # so that a search or a forest says it once
+def _warn_once(message: str) -> None:
+    warnings.warn(message, SlowCriterionWarning, stacklevel=2)
 
-    `values` has a column for each keyword of the `partial` that `measure` holds.
+
+@dataclass
+class _Code:
+    """The outcome of compiling: machine code or None, and the first fault that was found."""
+
+    native: Any = None
+    fault: str = ""
+
+
+_COMPILED: dict[tuple, _Code] = {}
+_COMPILING = Lock()
+
+
+class CompiledFunction:
+    """A user's criterion or spread, or None, at each setting of a table.
+
+    Attributes
+    ----------
+    address : that of its machine code, or 0
+    params : a row for each different setting of its parameters
+    row_of : each setting's row
     """
-    function = measure.entropy
-    if isinstance(function, partial) and not function.args:
-        function = function.func
-    name, function = name_of(function), getattr(function, "py_func", function)
-    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
-        return None
-    if not inspect.isfunction(function):
-        return _refuse(name, "numba cannot compile it: it is not a plain Python function")
-    if other := [key for key, column in values.items() if column.dtype.kind not in "biuf"]:
-        return _refuse(name, f"numba cannot compile it: its parameter {other[0]} is not a number")
-    function = TWINS.get(function, function)
-    # Try integers as floats first, which act more like Python's. An index needs a real integer.
-    for arguments in dict.fromkeys(_arguments(measure, values, kind) for kind in ("float", "int")):
-        with _COMPILING:
-            caller = _caller(function, arguments)
-            if not caller.fault and _difference(caller, measure, sample, values):
-                caller.compile()  # something that it reads may have changed since
-                caller.fault = caller.fault or _difference(caller, measure, sample, values)
-        if not caller.fault:
-            return caller
-    return _refuse(name, caller.fault)
 
+    def __init__(self, function: Callable | None, role: str, table: Table) -> None:
+        self.address = 0
+        self.params = np.empty((0, 0))
+        self.row_of = np.zeros(len(table["r"]), int)
+        if function is None:
+            return
+        self.role = role
+        self.function = function
+        self.data = custom.data_of(function, role)
+        self.rows = self._distinct_rows(table)
+        calls = [self._arguments(row) for row in self.rows]
+        forms = sorted(set(calls))
+        self.params = np.array(
+            [
+                [forms.index(call), *(value or 0 for value in row.values())]
+                for call, row in zip(calls, self.rows, strict=True)
+            ],
+            dtype=float,
+        )
+        branches = [_BRANCH.format(number=i, arguments=form) for i, form in enumerate(forms)]
+        self.code = _compile(self._bare(), _CALLER.format(branches="\n".join(branches)))
+        if self.code.native is None:
+            raise self._refusal(self.code.fault)
+        self.address = self.code.native.address
 
-def _arguments(measure: TwoTerm, values: Mapping[str, np.ndarray], integer: str) -> str:
-    """The source of the function's arguments, with its integers cast to the type `integer`."""
-    casts = {"b": "bool", "i": integer, "u": integer, "f": "float"}
-    listed = ["counts[: n // 2], counts[n // 2 :]" if measure.of_split else "counts"]
-    for i, (name, column) in enumerate(values.items()):
-        listed.append(f"{name}={casts[column.dtype.kind]}(params[{i}])")
-    for name, default in own_parameters(measure.entropy, 1).items():
-        if name not in values and type(default) is int:
-            listed.append(f"{name}={integer}({default})")
-    return ", ".join(listed)
+    def check(self, calls: Calls) -> None:
+        """Repeat in Python the calls that a walk kept, and raise `NotCompiled` if any differs.
 
+        If the function fails in Python too, that is the user's error, and is raised as such.
+        """
+        if not self.address:
+            return
+        places = np.flatnonzero(calls.kept["n_calls"]).tolist()
+        kept = [self._kept_call(calls, place) for place in places]
+        with np.errstate(all="ignore"):
+            expected = np.array([custom.call(f, self.role, **data) for f, data in kept])
+        values = calls.kept["value"][places]
+        agree = np.abs(values - expected) <= TOLERANCE * np.abs(expected).max(initial=0)
+        if agree.all():
+            return
+        i = agree.argmin()
+        # Later faults repeat the words of the first, so that the user is warned once.
+        self.code.fault = self.code.fault or (
+            f"compiled, it gives {values[i]:.9g} where Python gives {expected[i]:.9g}, "
+            f"on {custom.describe_call(*kept[i])}"
+        )
+        raise self._refusal(self.code.fault)
 
-def _probes(measure: TwoTerm, sample: Sample) -> list[np.ndarray]:
-    """Counts like this sample's: from all its weight down to a few rows', some with zeros."""
-    rng, total = np.random.default_rng(0), sample.counts()
-    shares = np.geomspace(1, 2 / len(sample.y), _N_PROBES)[:, None, None]
-    counts = total * shares * rng.random((_N_PROBES, 1 + measure.of_split, len(total)))
-    counts = np.ceil(counts) if (sample.weight % 1 == 0).all() else counts
-    counts[1::2, 0, total.argmin()] *= np.count_nonzero(total) == 1
-    return list(counts.reshape(_N_PROBES, -1))
+    def _kept_call(self, calls: Calls, place: int) -> tuple[Callable, dict[str, np.ndarray]]:
+        kept = calls.kept[place]
+        arrays = calls.kept_data[place, :, : kept["length"]]
+        function = partial(self.function, **self.rows[kept["row"]])
+        return function, dict(zip(self.data, arrays, strict=False))
 
-
-def _difference(
-    caller: Caller, measure: TwoTerm, sample: Sample, values: Mapping[str, np.ndarray]
-) -> str:
-    """Where the compiled function and Python's disagree, in words; or "" if they do not."""
-    probes, pointer = _probes(measure, sample), np.ctypeslib.as_ctypes
-    rows = dict.fromkeys(zip(*(column.tolist() for column in values.values()), strict=True))
-    for i, row in enumerate(rows or [()]):
-        setting, params = dict(zip(values, row, strict=True)), pointer(np.array([*row, 0.0]))
-        scale = 0.0
-        for j in range(_PER_SETTING * i, _PER_SETTING * (i + 1)) if i else range(_N_PROBES):
-            counts = probes[j % _N_PROBES]
-            ours = caller.code.ctypes(pointer(counts.copy()), len(counts), params)
-            try:
-                with np.errstate(all="ignore"):
-                    theirs = measure.call(counts, **setting)
-            except ValueError:  # this is not a fault, as the grower may never meet these counts
-                theirs = np.nan
-            scale = max(scale, abs(theirs))
-            if not abs(ours - theirs) <= 1e-8 * scale and np.isfinite([ours, theirs]).any():
-                return (
-                    f"compiled, it gives {ours:.9g} where Python gives {theirs:.9g}, on counts = "
-                    f"{counts[:20].tolist()}" + f" with {setting}" * bool(setting)
+    def _distinct_rows(self, table: Table) -> list[dict[str, Any]]:
+        """Its parameters at each different setting: the table's, or else its own fixed values."""
+        columns = {}
+        for name, value in getattr(self.function, "keywords", {}).items():
+            if OWN + name in table:
+                columns[name] = custom.values_in(table[OWN + name])
+            else:
+                columns[name] = [value] * len(self.row_of)
+            if not all(isinstance(v, Real | np.bool_ | None) for v in columns[name]):
+                raise self._refusal(
+                    f"numba cannot compile it: its parameter {name} is not a number"
                 )
-    return ""
+        if not columns:
+            return [{}]
+        numbers: dict[tuple, int] = {}
+        for i, values in enumerate(zip(*columns.values(), strict=True)):
+            self.row_of[i] = numbers.setdefault(values, len(numbers))
+        return [dict(zip(columns, values, strict=True)) for values in numbers]
+
+    def _arguments(self, row: dict[str, Any]) -> str:
+        """The source of one call's arguments, which gives each parameter its type in Python."""
+        arguments = ["carray(first, n)", "carray(second, n)"][: len(self.data)]
+        for i, (name, value) in enumerate(row.items(), start=1):
+            if value is None:
+                arguments.append(f"{name}=None")
+            elif isinstance(value, bool | np.bool_):
+                arguments.append(f"{name}=bool(params[{i}])")
+            elif isinstance(value, int | np.integer):
+                arguments.append(f"{name}=int(params[{i}])")
+            else:
+                arguments.append(f"{name}=params[{i}]")
+        return ", ".join(arguments)
+
+    def _bare(self) -> Callable:
+        """The Python function, without its parameters or any compiling of the user's own."""
+        function = self.function
+        if isinstance(function, partial) and not function.args:
+            function = function.func
+        function = getattr(function, "py_func", function)
+        if not inspect.isfunction(function):
+            raise self._refusal("numba cannot compile it: it is not a plain Python function")
+        return function
+
+    def _refusal(self, cause: str) -> NotCompiled:
+        return NotCompiled(
+            f"the {self.role} {custom.name_of(self.function)} runs in the plain grower, "
+            f"which is far slower, because {cause}"
+        )
+
+
+def has_failed(calls: Calls) -> bool:
+    return bool(calls.kept[FAILURE]["n_calls"])
+
+
+def _compile(function: Callable, source: str) -> _Code:
+    from rse.compiled import native  # which only users' functions need, and which loads slowly
+
+    key = (source, *_frozen(function, native.is_helper))
+    with _COMPILING:
+        if key not in _COMPILED:
+            try:
+                with warnings.catch_warnings(action="ignore", category=numba.NumbaWarning):
+                    _COMPILED[key] = _Code(native.compile_caller(source, function))
+            except Exception as error:  # numba has many ways to say that it lacks something
+                _COMPILED[key] = _Code(fault=f"numba cannot compile it: {_cause(error)}")
+        return _COMPILED[key]
+
+
+def _cause(error: Exception) -> str:
+    """The first two lines of numba's long message that say something."""
+    lines = [line.strip() for line in str(error).splitlines()]
+    lines = [line for line in lines if line and not line.startswith("Failed in")]
+    return " ".join(lines[:2]).split(' File "')[0]
 
 
 def _names(code: CodeType) -> Iterator[str]:
@@ -148,35 +213,28 @@ def _names(code: CodeType) -> Iterator[str]:
         yield from _names(inner)
 
 
-def _constants(function: Callable) -> tuple:
-    """What numba would freeze into the function. If it changes, we must compile again."""
-    names = sorted(set(_names(function.__code__)))
-    values = [cell.cell_contents for cell in function.__closure__ or ()]
-    values += [function.__globals__.get(name) for name in names]
-    opened = set()
-    for value in values:  # the list grows as we go, so that it reaches package.module.name
-        if inspect.ismodule(value) and value not in opened:
-            opened.add(value)
-            values += [vars(value).get(name) for name in names]
-    values += [function.__code__, function.__defaults__]
-    data = (np.ndarray, np.generic, Real, str, tuple)
-    values = [joblib.hash(v) if isinstance(v, data) else v for v in values]
-    return tuple(v for v in values if isinstance(v, Hashable))  # numba refuses lists and dicts
+def _frozen(function: Callable, is_helper: Callable) -> Iterator[Hashable]:
+    """All that numba freezes into a function's machine code. When it changes, we compile again.
 
-
-def _caller(function: Callable, arguments: str) -> Caller:
-    return _cached_caller(function, arguments, _constants(function))
-
-
-@lru_cache(256)
-def _cached_caller(function: Callable, arguments: str, constants: tuple) -> Caller:
-    return Caller(function, arguments)
-
-
-@lru_cache(256)  # so that a search or a forest says it once
-def _refuse(name: str, cause: str) -> None:
-    warnings.warn(
-        f"the criterion {name} runs in the plain grower, which is far slower, because {cause}",
-        SlowCriterionWarning,
-        stacklevel=2,
-    )
+    Compiled code cannot read a file, or an object's attribute. It holds only the function's own
+    code and defaults, the values that it names, and what it names in modules.
+    """
+    functions = [function]
+    for each in functions:  # the list grows as we go, by the helpers that they call
+        names = sorted(set(_names(each.__code__)))
+        values = [each.__code__, each.__defaults__, *(each.__kwdefaults__ or {}).values()]
+        values += [cell.cell_contents for cell in each.__closure__ or ()]
+        values += [each.__globals__.get(name) for name in names]
+        modules = set()
+        for value in values:  # this list grows too, so that it reaches package.module.name
+            if inspect.ismodule(value) and value not in modules:
+                modules.add(value)
+                values += [vars(value).get(name) for name in names]
+            if is_helper(value, function):
+                if value not in functions:
+                    functions.append(value)
+                yield functions.index(value)
+            elif isinstance(value, np.ndarray | np.generic | Real | tuple):
+                yield joblib.hash(value)
+            else:
+                yield value if isinstance(value, Hashable) else None  # numba refuses lists

@@ -5,10 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rse.compiled.records import Candidate, Moments, records
+from rse.compiled.records import Candidate, Gathered, Kept, Moments, records
 
 #: Vector loops are padded to a multiple of this length, so that no items are left over at the end.
 LANES = 8
+#: The memory for a user's function's temporary arrays, and where they begin in it. See `native`.
+ARENA_BYTES = 2**17
+ARENA_START = 16
+#: `Calls.kept` has a place for each kind of first argument, and for each kind of second; four
+#: for each row of parameters, which share places if they are many; and one for a call that failed.
+N_KINDS = 128
+N_ROW_PLACES = 512
+FAILURE = 2 * N_KINDS + N_ROW_PLACES
 
 
 class Folds(NamedTuple):
@@ -135,28 +143,67 @@ class Levels(NamedTuple):
         )
 
 
+class Calls(NamedTuple):
+    """What it takes to call a user's function, and a sample of the calls that were made."""
+
+    params: np.ndarray  # a row for each different setting of the function's parameters
+    arena: np.ndarray
+    copies: np.ndarray  # the function's two arrays
+    kept: np.ndarray
+    kept_data: np.ndarray  # the two arrays of each kept call
+
+    @classmethod
+    def of(cls, params: np.ndarray, length: int) -> "Calls":
+        """With no rows of `params` there is no function, and no memory is set aside for one."""
+        if len(params) == 0:
+            length = 0
+        return cls(
+            params,
+            arena=np.empty(ARENA_BYTES // 8 if length else 0, np.int64),
+            copies=np.empty((2, length)),
+            kept=records(FAILURE + 1, Kept),
+            kept_data=np.empty((FAILURE + 1, 2, length)),
+        )
+
+
 class Custom(NamedTuple):
     """A user's entropy at each vector of class counts that has come up, in any node or fold."""
 
-    params: np.ndarray  # a row for each different setting of the function's parameters
+    calls: Calls
     vectors: np.ndarray
-    values: np.ndarray  # vectors × rows of `params`: weight times entropy, or NaN until needed
+    values: np.ndarray  # vectors × rows of parameters: weight times entropy, or NaN until needed
     table: np.ndarray  # a hash table that holds 1 + an index into `vectors`, or 0 if empty
     vector_of: np.ndarray  # each pool child's index in `vectors`
-    failure: np.ndarray  # where the function failed: how many counts, the row, then the counts
 
     @classmethod
-    def of(cls, params: np.ndarray, pool: Pool) -> "Custom":
-        n_classes, n_children = pool.counts.shape if len(params) else (0, 0)
-        room = max(n_children, min(2**18, 2**24 // (len(params) + n_classes)) if n_classes else 0)
+    def of(cls, calls: Calls, pool: Pool) -> "Custom":
+        n_rows = len(calls.params)
+        n_classes, n_children = pool.counts.shape if n_rows else (1, 0)
+        # A look-up must cost less than the calls that it saves, so with few rows of parameters
+        # the memory is small enough for the processor's cache.
+        size = min(2**13 * n_rows, 2**18, 2**24 // (n_rows + n_classes))
+        size = max(size, n_children)
         return cls(
-            params,
-            vectors=np.empty((room, n_classes)),
-            values=np.empty((room, len(params))),
-            table=np.zeros(2 << room.bit_length(), np.int32),
+            calls,
+            vectors=np.empty((size, n_classes)),
+            values=np.empty((size, n_rows)),
+            table=np.zeros(2 << size.bit_length(), np.int32),
             vector_of=np.zeros(n_children, np.uint32),
-            failure=np.zeros(2 + len(pool.buffer)),
         )
+
+
+class Spreads(NamedTuple):
+    """One column of a node, as a user's spread gets it: class by class, each in rising order."""
+
+    calls: Calls
+    x: np.ndarray
+    weight: np.ndarray
+    classes: np.ndarray
+
+    @classmethod
+    def of(cls, calls: Calls, n_classes: int) -> "Spreads":
+        x, weight = np.empty_like(calls.copies)
+        return cls(calls, x, weight, records(n_classes, Gathered))
 
 
 class Output(NamedTuple):

@@ -25,7 +25,9 @@ class Column:
     categorical: bool
     merged: int  # its column in `Data.entry_of`, or -1 if each of its entries is one row
     unit: float  # a power of two that brings its values near 1
-    scale: float  # multiplies a variance in those units to give the one in the penalty
+    origin: float  # in those units, the value that scales to 0,
+    width: float  # and the distance that scales to 1
+    scale: float  # multiplies a sum of squares to give the one in the penalty; 0 if it is constant
     gap_cost: float  # the penalty for a missing row
 
 
@@ -37,7 +39,8 @@ class Setting:
     max_depth: int
     min_samples_split: int
     min_samples_leaf: int
-    entropy: int  # its row in `Data.powers`, or in `Custom.params`
+    entropy: int  # its row in `Data.powers`, or in the parameters of a user's criterion
+    spread: int  # its row in the parameters of a user's spread
     concave: bool
     relative: float  # the screen's error is at most relative × |score| + absolute
     absolute: float
@@ -64,6 +67,7 @@ class Task(Test):
     divide: bool
     in_place: bool  # its entries may be overwritten, since no other task still needs them
     side: int  # 0 if it is its parent's left child, or 1 if the right
+    root: int  # a fold has one root, or one for each row of a spread's parameters
     fold: int
     depth: int
     parent: int  # its parent's index in `Output.nodes`
@@ -95,6 +99,26 @@ class Moments:
     total: float
 
 
+class Kept:
+    """A call of a user's function, which Python will check."""
+
+    n_calls: int  # how many have had a claim to this place
+    wait: int  # it is taken again when `n_calls` passes this
+    row: int  # of its parameters
+    length: int  # of its arrays
+    value: float
+
+
+class Gathered:
+    """One class's rows in `Spreads`. Those before `middle` are on the left of the threshold."""
+
+    start: int
+    middle: int
+    stop: int
+    spreads: Annotated[np.ndarray, "2f8"]  # on each side, times the weight there
+    moved: bool  # `middle` has changed since those were computed
+
+
 class Rules:
     """What stays the same throughout one walk."""
 
@@ -105,8 +129,11 @@ class Rules:
     minmax: bool  # the variance is of scaled values
     max_features: int
     shuffle: bool  # each node draws its columns in a random order
-    function: int  # the address of a user's compiled criterion, or 0
-    of_split: bool  # that criterion scores a whole split, and not one child at a time
+    criterion: int  # the address of a user's compiled criterion, or 0
+    judge_custom: int  # the address of that kernel, if there is such a criterion
+    spread: int  # the address of a user's compiled spread, or 0
+    sums_of_spreads: int  # the address of that kernel, if there is such a spread
+    of_split: bool  # the criterion scores a whole split, and not one child at a time
     row_step: int  # the strides between rows, and between columns, in the flat `Data.X`
     column_step: int
 
@@ -119,8 +146,10 @@ class State:
     n_nodes: int  # written to `Output`
     n_vectors: int  # remembered in `Custom`
     seed: int
-    # Of the fold
+    # Of the root
+    root: int
     fold: int
+    spread: int  # the row of the spread's parameters
     min_weight: float  # the least weight that a child may have
     columns_depth: int  # how far down `Walk.path` the columns have been divided
     # Of the node being visited
@@ -144,9 +173,13 @@ class State:
 
 @cache
 def dtype_of(kind: type) -> np.dtype:
-    fields = {n: t for base in kind.__mro__[-2::-1] for n, t in base.__annotations__.items()}
-    listed = [(n, getattr(t, "__metadata__", [t])[0]) for n, t in fields.items()]
-    return np.dtype(listed, align=True)
+    """The class's annotations, and its parents', as the fields of a record."""
+    fields = []
+    for base in reversed(kind.__mro__[:-1]):
+        for name, annotation in base.__annotations__.items():
+            (dtype,) = getattr(annotation, "__metadata__", [annotation])
+            fields.append((name, dtype))
+    return np.dtype(fields, align=True)
 
 
 def for_kernel(array: np.ndarray) -> np.ndarray:

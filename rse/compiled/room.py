@@ -13,7 +13,7 @@ POOL_SIZE = 2048
 
 
 class Size(NamedTuple):
-    n_folds: int
+    n_roots: int
     n_rows: int  # in the largest fold
     n_settings: int
     depth: int
@@ -29,6 +29,9 @@ class Room:
     def __init__(
         self, sample: Sample, size: Size, merged: np.ndarray, entries: np.ndarray | None
     ) -> None:
+        self.size = size
+        self.merged = merged
+        self.n_classes = len(sample.classes)
         X = sample.X if sample.X.flags.forc else sample.X.copy()
         self.row_step, self.column_step = (step // X.itemsize for step in X.strides)
         flat = X.ravel("K")
@@ -50,8 +53,7 @@ class Room:
             ),
             powers=np.empty((1, 0)),
         )
-        self.size, self.merged, self.n_classes = size, merged, len(sample.classes)
-        n_tasks = size.n_folds + size.n_settings + size.depth + 4
+        n_tasks = size.n_roots + size.n_settings + size.depth + 4
         self.walk = Walk(
             tasks=records(n_tasks, Task),
             counts=np.empty((n_tasks, 2, self.n_classes)),
@@ -64,13 +66,15 @@ class Room:
             spare_entries=records(size.n_rows + 1, Entry),
             spare_rows=np.empty(size.n_rows + 1, np.uint32),
         )
-        self.n_slots = sum(len(own) + 1 for own in sample.columns.levels if own is not None)
+        self.n_slots = sum(
+            len(levels) + 1 for levels in sample.columns.levels if levels is not None
+        )
         self.scan = Scan.of(size.n_rows, X.shape[1], self.n_classes)
         self.levels = Levels.of(self.n_slots, self.n_classes)
         self.new_pool(POOL_SIZE + 2 * self.n_slots)
 
     def suits(self, size: Size, merged: np.ndarray) -> bool:
-        enough = all(own >= needed for own, needed in zip(self.size, size, strict=True))
+        enough = all(has >= needs for has, needs in zip(self.size, size, strict=True))
         return enough and np.array_equal(merged, self.merged)
 
     def new_pool(self, n_candidates: int) -> None:

@@ -30,9 +30,8 @@ MAX_STEPS = 50
 
 def _polynomial(function: Callable, degree: int, low: float, high: float) -> tuple[float, ...]:
     """The coefficients of Chebyshev's interpolant, from the highest power down."""
-    return tuple(Chebyshev.interpolate(function, degree, (low, high)).convert(kind=Polynomial))[
-        ::-1
-    ]
+    interpolant = Chebyshev.interpolate(function, degree, (low, high))
+    return tuple(interpolant.convert(kind=Polynomial))[::-1]
 
 
 _LN2 = math.log(2)
@@ -49,7 +48,8 @@ def power_table(r: np.ndarray, most: int) -> np.ndarray:
     logs = np.log(np.maximum(counts, 1))
     table = np.outer(r, logs)
     np.exp(np.minimum(table, 690, out=table), out=table)
-    table[np.abs(r - 1) < NEAR], table[:, 0] = counts * logs, 0
+    table[np.abs(r - 1) < NEAR] = counts * logs
+    table[:, 0] = 0
     return table
 
 

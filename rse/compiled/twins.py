@@ -1,8 +1,9 @@
-"""Our own criteria in a form that numba can compile, for users who pass one as `criterion`."""
+"""Our own criteria in a form that numba can compile, for users' functions to be or to call."""
 
 from collections.abc import Callable
 
 import numpy as np
+from numba.extending import overload
 
 from rse import criterion, entropy
 from rse.compiled.exact import weighted_entropy
@@ -11,13 +12,19 @@ from rse.compiled.jit import kernel
 
 @kernel
 def _rs(counts: np.ndarray, r: float, s: float) -> float:
-    return weighted_entropy(counts, r, (1 - r) * s, True) / counts.sum() if r > 0 else np.nan
+    if r <= 0:
+        return np.nan
+    total = 0.0
+    for count in counts:
+        total += count
+    return weighted_entropy(counts, r, (1 - r) * s, True) / total if total else 0.0
 
 
 def _negative_gain_ratio(left: np.ndarray, right: np.ndarray) -> float:
     """The gain is taken as the mutual information of class and side, which needs fewest logs."""
     n_left, n_right = left.sum(), right.sum()
-    n, gain = n_left + n_right, 0.0
+    n = n_left + n_right
+    gain = 0.0
     for k in range(len(left)):
         a, b = left[k], right[k]
         to_left = a * np.log(a / (a + b) * (n / n_left)) if a else 0.0
@@ -37,3 +44,11 @@ TWINS: dict[Callable, Callable] = {
     entropy.type_r: lambda counts, r: _rs(counts, 1 / r, r),
     criterion.negative_gain_ratio: _negative_gain_ratio,
 }
+
+
+def _register(function: Callable, twin: Callable) -> None:
+    overload(function, strict=False)(lambda *_, **__: twin)
+
+
+for _function, _twin in TWINS.items():
+    _register(_function, _twin)

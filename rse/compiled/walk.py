@@ -10,12 +10,23 @@ import numpy as np
 from numpy import uint64
 
 from rse.compiled import exact
-from rse.compiled.candidates import count_observed, entries_of, sums_of_squares, weight_of
+from rse.compiled.calls import weighted_entropy
+from rse.compiled.candidates import count_observed, entries_of, measure_spread, weight_of
 from rse.compiled.choose import CHOSEN, IN_DOUBT, POOL_FULL, choose, plan
-from rse.compiled.custom import weighted_entropy
 from rse.compiled.divide import branch, divide, reach_columns
 from rse.compiled.jit import entry, inlined
-from rse.compiled.memory import Custom, Data, Folds, Levels, Output, Pool, Scan, Walk
+from rse.compiled.memory import (
+    FAILURE,
+    Custom,
+    Data,
+    Folds,
+    Levels,
+    Output,
+    Pool,
+    Scan,
+    Spreads,
+    Walk,
+)
 from rse.compiled.records import CONFUSION, LEAVES, NODES, Rules, Setting, State, Task
 from rse.compiled.rows import plant
 from rse.splits import TIE
@@ -27,7 +38,9 @@ CUSTOM_COST = 30
 
 
 @inlined
-def measure_columns(data: Data, root: Task, scan: Scan, rules: Rules, state: State) -> None:
+def measure_columns(
+    data: Data, root: Task, scan: Scan, spreads: Spreads, rules: Rules, state: State
+) -> None:
     """Find each numerical column's scale in the training rows, and its penalty for a gap."""
     state.n_classes = 1  # the whole variance is the within-class variance of one class
     for label in range(len(scan.number)):
@@ -35,17 +48,25 @@ def measure_columns(data: Data, root: Task, scan: Scan, rules: Rules, state: Sta
     for feature in range(len(data.columns)):
         column, every = data.columns[feature], entries_of(data, root, feature)
         entries = every[: count_observed(every)]
-        column.unit = column.scale = column.gap_cost = 0.0
+        column.unit = column.origin = column.scale = column.gap_cost = 0.0
+        column.width = 1.0
         if column.categorical or len(entries) == 0 or entries[0].value == entries[-1].value:
             continue
         low, high = entries[0].value, entries[-1].value
         # Scaling by a power of two loses no digits, and keeps the squares in the range of floats.
         column.unit = math.ldexp(1.0, -max(math.frexp(max(-low, high))[1], -1000))
-        width = high * column.unit - low * column.unit if rules.minmax else column.unit
-        column.scale = 1 / width / width
+        column.origin = low * column.unit if rules.minmax else 0.0
+        column.width = high * column.unit - column.origin if rules.minmax else column.unit
+        # A user's spread is given values that are scaled already.
+        column.scale = 1.0 if rules.spread else 1 / column.width / column.width
         if len(entries) < len(every):
-            sums_of_squares(entries, data.weight, rules.weighted, column.unit, scan, state)
-            column.gap_cost = scan.squares[1, 0] / scan.moments[0, 0].mass * column.scale
+            measure_spread(
+                entries, data.weight, column, np.bool_(True), scan, spreads, rules, state
+            )
+            mass = 0.0
+            for one in entries:
+                mass += weight_of(one, data.weight, rules.weighted)
+            column.gap_cost = scan.squares[1, 0] / mass * column.scale
 
 
 @inlined
@@ -75,6 +96,7 @@ def own_penalty(
     scan: Scan,
     buffer: np.ndarray,
     custom: Custom,
+    spreads: Spreads,
     rules: Rules,
     state: State,
 ) -> float:
@@ -89,14 +111,16 @@ def own_penalty(
                         buffer[n], level = 0.0, one.value
                         n += 1
                     buffer[n - 1] += weight_of(one, data.weight, rules.weighted)
-            if rules.function and not rules.of_split:
-                total += weighted_entropy(buffer[:n], setting.entropy, custom, rules)
+            if rules.criterion and not rules.of_split:
+                total += weighted_entropy(buffer[:n], setting.entropy, custom.calls, rules)
             else:
                 total += exact.weighted_entropy(buffer[:n], setting.r, setting.b, np.bool_(True))
         total *= setting.mu
     elif not column.categorical and setting.lam > 0:
         n = count_observed(entries)
-        sums_of_squares(entries[:n], data.weight, rules.weighted, column.unit, scan, state)
+        measure_spread(
+            entries[:n], data.weight, column, np.bool_(True), scan, spreads, rules, state
+        )
         total = scan.squares[1, 0] * column.scale
         for one in entries[n:]:
             total += weight_of(one, data.weight, rules.weighted) * column.gap_cost
@@ -148,13 +172,16 @@ def advance(
     pool: Pool,
     levels: Levels,
     custom: Custom,
+    spreads: Spreads,
     out: Output,
     rules: Rules,
     state: State,
 ) -> bool:
     """Do tasks until none is left or `BUDGET` is spent. Returns False if the pool is too small."""
     task, work = walk.tasks[-1], 0
-    while state.n_tasks and work < BUDGET and not custom.failure[0]:
+    while state.n_tasks and work < BUDGET:
+        if custom.calls.kept[FAILURE].n_calls or spreads.calls.kept[FAILURE].n_calls:
+            break
         state.n_tasks -= 1
         if walk.tasks[state.n_tasks].divide:
             split = divide(data, walk, out, rules, state)
@@ -166,10 +193,12 @@ def advance(
 
         walk.tasks[-1] = walk.tasks[state.n_tasks]
         counts = walk.counts[state.n_tasks, task.side]
-        if task.fold != state.fold:
+        if task.root != state.root:
+            state.root = task.root
             state.fold = task.fold
+            state.spread = settings[walk.ids[task.first]].spread
             plant(folds, data, walk.latest, rules, state)
-            measure_columns(data, task, scan, rules, state)
+            measure_columns(data, task, scan, spreads, rules, state)
         if task.depth == 0:
             count_root(data, task, counts, rules)
         enter(task, counts, scan, state)
@@ -180,7 +209,7 @@ def advance(
         while status == IN_DOUBT:
             reach_columns(data, task.depth, walk, state)
             status = choose(
-                data, task, settings, ids, scan, pool, levels, custom, choice, rules, state
+                data, task, settings, ids, scan, pool, levels, custom, spreads, choice, rules, state
             )
             state.skip_runs = False  # a second try skips no threshold, so it leaves no doubt
         if status == POOL_FULL:
@@ -198,13 +227,17 @@ def advance(
             setting, buffer = settings[0], pool.buffer
             if task.depth and (setting.lam > 0 or setting.mu > 0):
                 reach_columns(data, task.depth, walk, state)
-                node.penalty = own_penalty(data, task, setting, scan, buffer, custom, rules, state)
+                node.penalty = own_penalty(
+                    data, task, setting, scan, buffer, custom, spreads, rules, state
+                )
             task.parent = write_value(scan.counts, out, state)
         elif ends and rules.output == CONFUSION:
             tally(task, ids, choice, scan.counts, out)
         elif ends and rules.output == LEAVES:
             note_leaf(task, ids, choice, write_value(scan.counts, out, state), out)
         branch(data, task, ids, scan, pool, walk, state)
-        cost = (4 + len(ids)) * (2 + state.n_classes) * (CUSTOM_COST if rules.function else 1)
+        cost = (4 + len(ids)) * (2 + state.n_classes) * (CUSTOM_COST if rules.criterion else 1)
+        if rules.spread:
+            cost += CUSTOM_COST * 16 + state.n_rows
         work += state.n_rows * len(data.columns) * cost // 16
     return True

@@ -3,16 +3,17 @@
 A table of settings maps each parameter's name to its values. `rse.compiled` has the other terms.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rse.compiled import screen
-from rse.compiled.functions import Caller, trusted_caller
-from rse.compiled.memory import Custom, Folds, Output
+from rse.compiled.custom import judge_custom
+from rse.compiled.functions import CompiledFunction, Table, has_failed
+from rse.compiled.memory import Calls, Custom, Folds, Output, Spreads
 from rse.compiled.records import (
     CONFUSION,
     LEAVES,
@@ -26,8 +27,9 @@ from rse.compiled.records import (
     records,
 )
 from rse.compiled.room import Room, Size
+from rse.compiled.spreads import sums_of_spreads
 from rse.compiled.walk import advance
-from rse.criterion import TwoTerm, name_of
+from rse.criterion import TwoTerm
 from rse.encoding import Sample
 from rse.nodes import RECORD, Nodes
 from rse.splits import least_share
@@ -35,18 +37,6 @@ from rse.splits import least_share
 #: The largest table of powers cʳ. Beyond it, or with fractional weights, the screen computes them.
 MAX_POWERS = 2**22
 NO_LIMIT = 2**31 - 1
-Table = Mapping[str, np.ndarray]
-#: In a table of settings, the parameters of a user's function are named with this prefix.
-OWN = "own "
-
-
-def _own_values(measure: TwoTerm, table: Table) -> dict[str, np.ndarray]:
-    """The criterion's parameters in each setting: the table's, or else its own fixed values."""
-    n = len(table.get("r", [0]))
-    return {
-        name: table.get(OWN + name, np.full(n, value if np.isscalar(value) else None))
-        for name, value in getattr(measure.entropy, "keywords", {}).items()
-    }
 
 
 class Options(NamedTuple):
@@ -56,17 +46,6 @@ class Options(NamedTuple):
     max_features: int = NO_LIMIT
     #: With a seed, each node draws its columns in a random order.
     seed: int | None = None
-    #: A user's criterion, compiled.
-    caller: Caller | None = None
-
-    def checked(
-        self, measure: TwoTerm, sample: Sample, table: Table | None = None
-    ) -> "Options | None":
-        """These options, with any criterion of the user's compiled. None if it cannot be."""
-        if measure.entropy is None:
-            return self
-        caller = trusted_caller(measure, sample, _own_values(measure, table or {}))
-        return self._replace(caller=caller) if caller else None
 
 
 @dataclass
@@ -98,14 +77,21 @@ class Workspace:
     def __post_init__(self) -> None:
         copies = np.array([fold.copies for fold in self.folds], np.int16)
         weight = np.array([fold.weight for fold in self.folds])
-        sizes, n_tests = copies.sum(axis=1), [len(fold.test) for fold in self.folds]
-        totals, used = (weight * copies).sum(axis=1), weight[copies > 0]
+        totals = (weight * copies).sum(axis=1)
         least = least_share(self.options.min_weight_fraction_leaf) * totals
         self.stacked = Folds(self.source, copies, weight, least)
         self.test = np.concatenate([fold.test for fold in self.folds])
-        self.n_rows, self.total, self.lightest = int(sizes.max()), totals.max(), used.min()
-        self.whole, self.uniform = (used == np.floor(used)).all(), (used == 1).all()
-        self.roots = records(
+
+        sizes = copies.sum(axis=1)
+        used = weight[copies > 0]
+        self.n_rows = int(sizes.max())
+        self.total = totals.max()
+        self.lightest = used.min()
+        self.whole = (used == np.floor(used)).all()
+        self.uniform = (used == 1).all()
+
+        n_tests = [len(fold.test) for fold in self.folds]
+        self.fold_tasks = records(
             len(sizes),
             Task,
             fold=np.arange(len(sizes)),
@@ -128,70 +114,94 @@ class Workspace:
     def leaves(self, table: Table, cancelled: list[bool]) -> Iterator[tuple[np.ndarray, ...]]:
         """For each fold, the leaf of each setting and test row, and each leaf's class weights."""
         out = self._run(table, LEAVES, cancelled)
-        for own in np.hsplit(out.reached, self.roots["test_start"][1:]):
-            first = own.min()
-            yield own - first, out.value[first : own.max() + 1]
+        for reached in np.hsplit(out.reached, self.fold_tasks["test_start"][1:]):
+            first = reached.min()
+            yield reached - first, out.value[first : reached.max() + 1]
 
     def _run(self, table: Table, output: int, cancelled: list[bool]) -> Output:
-        self.table, n = table, len(table["r"])
-        self._prepare_settings()
-        room = self.room = self._room()
-        self.roots["last"] = self.roots["free_ids"] = n
-        room.walk.ids[:n] = np.arange(n)
-        room.walk.tasks[: len(self.roots)] = self.roots[::-1]
+        """One walk. Raises `NotCompiled` if a user's function needs the plain grower."""
+        criterion = CompiledFunction(self.measure.entropy, "criterion", table)
+        spread = CompiledFunction(self.measure.spread, "spread", table)
+        self._prepare_settings(table, criterion.row_of, spread.row_of)
+        roots = self._roots()
+        room = self.room = self._room(len(roots))
+        room.walk.ids[: len(self.settings)] = np.argsort(spread.row_of, kind="stable")
+        room.walk.tasks[: len(roots)] = roots[::-1]
         room.scan.order.sort()
-        data, rules = room.data._replace(powers=self.powers), self._rules(output, room)
-        state = records(1, State, n_tasks=len(self.roots), fold=-1, seed=self.options.seed or 1)[0]
-        out, custom = self._new_output(output), Custom.of(self.params, room.pool)
-        while state["n_tasks"]:
+        data = room.data._replace(powers=self.powers)
+        state = records(1, State, n_tasks=len(roots), root=-1, seed=self.options.seed or 1)[0]
+        out = self._new_output(output)
+        custom = Custom.of(Calls.of(criterion.params, len(room.pool.buffer)), room.pool)
+        spreads = Spreads.of(Calls.of(spread.params, self.n_rows), len(self.sample.classes))
+        rules = self._rules(output, room, criterion.address, spread.address)
+        _link(room, self.settings, custom, spreads, rules, state)
+
+        while state["n_tasks"] and not (has_failed(custom.calls) or has_failed(spreads.calls)):
             if cancelled[0]:
                 raise CancelledError
-            work = (room.walk, room.scan, room.pool, room.levels)
-            done = advance(self.stacked, data, self.settings, *work, custom, out, rules, state)
-            if custom.failure[0]:
-                self._explain(custom.failure)
-            if not done:
+            work = (room.walk, room.scan, room.pool, room.levels, custom, spreads)
+            if not advance(self.stacked, data, self.settings, *work, out, rules, state):
                 room.new_pool(2 * len(room.pool.rows))
-                custom, state["n_vectors"] = Custom.of(self.params, room.pool), 0
+                custom = Custom.of(custom.calls, room.pool)
+                state["n_vectors"] = 0
+        criterion.check(custom.calls)
+        spread.check(spreads.calls)
         n_nodes = state["n_nodes"]
         return out._replace(nodes=out.nodes[:n_nodes], value=out.value[:n_nodes] / self.scale)
 
-    def _prepare_settings(self) -> None:
-        """Pack the settings, and choose how the screen gets its powers."""
-        table, total = self.table, self.total
+    def _prepare_settings(self, table: Table, entropy: np.ndarray, spread: np.ndarray) -> None:
+        """Pack the settings, with their rows of parameters for a user's functions."""
         names = ("lam", "mu", "max_depth", "min_samples_split", "min_samples_leaf")
-        self.settings = settings = records(len(table["r"]), Setting, **{n: table[n] for n in names})
-        self.weighted, self.scale = not self.uniform, 1.0
+        columns = {name: table[name] for name in names}
+        self.settings = records(len(entropy), Setting, entropy=entropy, spread=spread, **columns)
+        self.weighted = not self.uniform
+        self.scale = 1.0
         self.powers: np.ndarray = np.empty((1, 0))
-        self.params: np.ndarray = np.empty((0, 0))
         if self.measure.entropy:
-            settings["r"] = 1.0  # with a score of whole splits, μ's penalty uses Shannon's entropy
-            own = _own_values(self.measure, table).values()
-            rows = np.column_stack([*own, np.zeros(len(settings))])  # zeros, in case `own` is empty
-            self.params, which = np.unique(rows, axis=0, return_inverse=True)
-            settings["entropy"] = which.ravel()  # NumPy 2.0.0 gives a column
-            return
+            self.settings["r"] = 1.0  # beside a score of splits, μ's penalty is Shannon's entropy
+        else:
+            self._prepare_screen(table["r"], table["s"])
 
-        r, s, least = table["r"], table["s"], 1.0
-        settings["r"], settings["b"] = r, (1 - r) * s
+    def _prepare_screen(self, r: np.ndarray, s: np.ndarray) -> None:
+        """Choose how the screen gets its powers, and bound its error."""
+        settings = self.settings
+        settings["r"] = r
+        settings["b"] = (1 - r) * s
         # These are the settings at which the entropy is concave (Hu and Ye, 2006).
         settings["concave"] = (r == 1) | ((r < 1) & (r * s <= 1)) | ((r > 1) & (r * s >= 1))
         orders = np.unique(settings["r"])
         settings["entropy"] = orders.searchsorted(settings["r"])
-        if self.whole and total * len(orders) < MAX_POWERS:
-            self.powers = screen.power_table(orders, int(total))
+        if self.whole and self.total * len(orders) < MAX_POWERS:
+            self.powers = screen.power_table(orders, int(self.total))
+            least = 1.0
         else:
+            self.powers = np.empty((len(orders), 0))
+            least = self.lightest
             # Scaling weights by a power of two loses no digits, and keeps their powers in range.
-            self.powers, least = np.empty((len(orders), 0)), self.lightest
-            self.scale = np.ldexp(1.0, min(-np.frexp(total)[1], 1000))
+            self.scale = np.ldexp(1.0, min(-np.frexp(self.total)[1], 1000))
             self.weighted = True
-        span = np.log(total) - np.log(least)
+        span = np.log(self.total) - np.log(least)
         settings["relative"], settings["absolute"] = screen.margins(settings, span)
 
-    def _room(self) -> Room:
-        self.depth = min(int(self.table["max_depth"].max()), self.n_rows)
+    def _roots(self) -> np.ndarray:
+        """A task for each fold and each group of settings that give a user's spread one form.
+
+        Settings that differ there have no variances in common, so they share no nodes.
+        """
+        sizes = np.bincount(self.settings["spread"])
+        ends = sizes.cumsum()
+        roots = self.fold_tasks.repeat(len(sizes))
+        by_fold = roots.reshape(len(self.folds), len(sizes))
+        by_fold["first"] = ends - sizes
+        by_fold["last"] = ends
+        roots["root"] = np.arange(len(roots))
+        roots["free_ids"] = len(self.settings)
+        return roots
+
+    def _room(self, n_roots: int) -> Room:
+        self.depth = min(int(self.settings["max_depth"].max()), self.n_rows)
         n_settings = 2 ** len(self.settings).bit_length() - 1
-        size = Size(len(self.folds), self.n_rows, n_settings, self.depth)
+        size = Size(n_roots, self.n_rows, n_settings, self.depth)
         # With a seed, no column is merged: that would change which runs are skipped, and the
         # random draws depend on it.
         merged = self.repetitive & (not self.weighted and self.options.seed is None)
@@ -200,9 +210,7 @@ class Workspace:
         entries = self.source if self.in_place else None
         return Room(self.sample, size, merged, entries)
 
-    def _rules(self, output: int, room: Room) -> Rules:
-        options = self.options
-        self.code = options.caller and options.caller.code  # kept, so that its address stays valid
+    def _rules(self, output: int, room: Room, criterion: int, spread: int) -> Any:
         return records(
             1,
             Rules,
@@ -211,39 +219,50 @@ class Workspace:
             fractions=not self.whole or self.total > 2**52,
             scale=self.scale,
             minmax=self.measure.penalty_scale is not None,
-            max_features=options.max_features,
-            shuffle=options.seed is not None,
-            function=self.code.address if self.code else 0,
+            max_features=self.options.max_features,
+            shuffle=self.options.seed is not None,
+            criterion=criterion,
+            spread=spread,
             of_split=self.measure.of_split,
             row_step=room.row_step,
             column_step=room.column_step,
         )[0]
 
     def _new_output(self, output: int) -> Output:
-        k, n, n_nodes = len(self.sample.classes), len(self.settings), 0
+        n_classes = len(self.sample.classes)
+        n_settings = len(self.settings)
+        n_matrices = len(self.folds) if output == CONFUSION else 0
+        reached = np.empty((n_settings if output == LEAVES else 0, len(self.test)), np.int32)
+        n_nodes = 0
         if output == NODES:
             n_nodes = 2 * self.n_rows // self.settings["min_samples_leaf"][0] + 1
             n_nodes = min(n_nodes, 2 << min(self.depth, 40))
-        reached = np.empty((n * (output == LEAVES), len(self.test)), np.int32)
         return Output(
             test=self.test,
             y=self.sample.y[self.test],
             weight=self.sample.weight[self.test],
             order=np.arange(len(self.test)),
-            counts=np.zeros(k),
-            confusion=np.zeros((len(self.folds) * (output == CONFUSION), k, k, n)),
+            counts=np.zeros(n_classes),
+            confusion=np.zeros((n_matrices, n_classes, n_classes, n_settings)),
             reached=reached,
-            value=np.empty((n_nodes + reached.size, k)),
+            value=np.empty((n_nodes + reached.size, n_classes)),
             nodes=for_kernel(np.zeros(n_nodes, RECORD)),
         )
 
-    def _explain(self, failure: np.ndarray) -> None:
-        """Call the user's criterion in Python where it failed, for the error that it gives."""
-        counts = failure[2 : 2 + int(failure[0])]
-        i = np.argmax(self.settings["entropy"] == failure[1])
-        own = {n: column[i].item() for n, column in _own_values(self.measure, self.table).items()}
-        self.measure.call(counts, **own)
-        raise ValueError(
-            f"the criterion {name_of(self.measure.entropy)} must return one finite number, but "
-            f"once compiled it failed on counts = {counts.tolist()}"
+
+def _link(
+    room: Room, settings: np.ndarray, custom: Custom, spreads: Spreads, rules: Any, state: Any
+) -> None:
+    """Tell the walk where the kernels are that a user's functions need.
+
+    The arguments only show their types, which must be those that the walk passes.
+    """
+    data, walk = room.data, room.walk
+    if rules["criterion"]:
+        rules["judge_custom"] = judge_custom.address(
+            settings, walk.ids, room.scan, room.pool, room.levels, custom, walk.choice, rules, state
+        )
+    if rules["spread"]:
+        rules["sums_of_spreads"] = sums_of_spreads.address(
+            data.entries[0], data.weight, data.columns[0], True, room.scan, spreads, rules, state
         )

@@ -34,7 +34,7 @@ def export_json(tree: BaseEstimator, path: str | Path | None = None) -> str:
     """Return a fitted tree as JSON, and write it to `path` if one is given.
 
     The levels of a column that no split uses are left out, since they may be people's names.
-    A `teacher`, or a function passed as `criterion` or `penalty`, is stored as the word "custom":
+    A `teacher`, or a function passed as a parameter, is stored as the word "custom":
     the loaded tree predicts the same, but needs the real thing again to refit.
     """
     tree = fitted_tree(tree)

@@ -18,8 +18,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from rse.base import TableClassifier, class_weighted
+from rse.checks import check_scale
 from rse.compiled import NO_LIMIT, Grower, find_leaves
-from rse.criterion import check_scale
 from rse.encoding import Features, Sample, as_weights
 from rse.nodes import normalise
 from rse.tree import RSETreeClassifier
@@ -72,6 +72,7 @@ class RSEForestClassifier(TableClassifier):
         criterion: str | Callable[..., float] = "rs",
         criterion_params: dict | None = None,
         penalty: Callable[..., float] | None = None,
+        spread: Callable[..., float] | None = None,
         max_leaf_nodes: int | None = None,
         max_depth: int | None = None,
         min_samples_split: float = 2,
@@ -88,6 +89,7 @@ class RSEForestClassifier(TableClassifier):
         oob_score: bool = False,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
+        grower: str = "compiled",
     ) -> None:
         self.n_estimators = n_estimators
         self.r = r
@@ -99,6 +101,7 @@ class RSEForestClassifier(TableClassifier):
         self.criterion = criterion
         self.criterion_params = criterion_params
         self.penalty = penalty
+        self.spread = spread
         self.max_leaf_nodes = max_leaf_nodes
         self.max_depth = max_depth
         self.min_samples_split = min_samples_split
@@ -115,6 +118,7 @@ class RSEForestClassifier(TableClassifier):
         self.oob_score = oob_score
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.grower = grower
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "estimators_")

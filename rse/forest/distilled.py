@@ -51,7 +51,7 @@ class RSEDistilledTreeClassifier(BaseTree):
     teacher : classifier with `predict_proba`, or None
         A clone is fitted to numbers: levels are one-hot, and gaps are filled and flagged. None
         blends two forests, boosted trees, and a linear and a kernel logistic regression.
-    categorical_features, ordered_categories, class_weight
+    categorical_features, ordered_categories, class_weight, grower
         As in `RSETreeClassifier`.
     random_state : int, RandomState or None
         For the teacher and the made-up rows.
@@ -69,6 +69,7 @@ class RSEDistilledTreeClassifier(BaseTree):
         "ordered_categories": ["boolean"],
         "class_weight": RSETreeClassifier._parameter_constraints["class_weight"],
         "random_state": ["random_state"],
+        "grower": RSETreeClassifier._parameter_constraints["grower"],
     }
 
     def __init__(
@@ -80,6 +81,7 @@ class RSEDistilledTreeClassifier(BaseTree):
         ordered_categories: bool = False,
         class_weight: dict | str | None = None,
         random_state: int | np.random.RandomState | None = None,
+        grower: str = "compiled",
     ) -> None:
         self.max_leaf_nodes = max_leaf_nodes
         self.teacher = teacher
@@ -87,6 +89,7 @@ class RSEDistilledTreeClassifier(BaseTree):
         self.ordered_categories = ordered_categories
         self.class_weight = class_weight
         self.random_state = random_state
+        self.grower = grower
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Teach the tree. X may hold numbers, text, categories, booleans and gaps."""
@@ -96,7 +99,7 @@ class RSEDistilledTreeClassifier(BaseTree):
             real = real.weighing(class_weighted(real, real.weight, self.class_weight))
             rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
             lesson = teach(real, self.teacher, rng)
-            candidates = prunings(lesson, self.max_leaf_nodes or MOST_LEAVES)
+            candidates = prunings(lesson, self.max_leaf_nodes or MOST_LEAVES, grower=self.grower)
             chosen = choose(candidates, self.max_leaf_nodes, len(real.y))
             self.tree_ = chosen.counted(real.X, real.y)
         return self
@@ -110,21 +113,25 @@ class Pruning(NamedTuple):
     worth: float
 
 
-def prunings(lesson: Lesson, most: int, criteria: Iterable[tuple] = CRITERIA) -> list[Pruning]:
+def prunings(
+    lesson: Lesson, most: int, criteria: Iterable[tuple] = CRITERIA, grower: str = "compiled"
+) -> list[Pruning]:
     """The best trees of up to `most` leaves, from a deep tree for each (r, s)."""
     sample = _with_doubts(lesson)
-    grower = Grower(sample)
+    presorted = Grower(sample)
     least = min(20, 1 + len(lesson.value) // 400)  # a short lesson has small leaves
     deep = []
     for r, s in criteria:
-        tree = RSETreeClassifier(r=r, s=s, max_depth=most, min_samples_leaf=least)
-        deep.append(tree.fit_sample(sample, grower).tree_)
+        tree = RSETreeClassifier(r=r, s=s, max_depth=most, min_samples_leaf=least, grower=grower)
+        deep.append(tree.fit_sample(sample, presorted).tree_)
     boost = _boost(lesson)
     if (boost > 1).any():
         # Those trees scatter a rare class before they come to it. This one starts with it.
         weight = sample.weight * np.where(boost > 1, boost / _RARE_SHARE, 1)[sample.y]
         sample = sample.weighing(weight)
-        tree = RSETreeClassifier(r=1.0, max_depth=most, min_samples_leaf=_LEAST_OF_RARE)
+        tree = RSETreeClassifier(
+            r=1.0, max_depth=most, min_samples_leaf=_LEAST_OF_RARE, grower=grower
+        )
         deep.append(tree.fit_sample(sample, Grower(sample)).tree_)
     return [pruning for nodes in deep for pruning in _pruned(nodes, lesson, boost, most)]
 

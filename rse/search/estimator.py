@@ -54,8 +54,9 @@ class RSESearchCV(TableClassifier):
         Fixed for the paper's methods; bounds on the size for "cart" and "auto".
     min_weight_fraction_leaf, class_weight, categorical_features, penalty_scale
         As in `RSETreeClassifier`.
-    ordered_categories, max_leaf_nodes
-        Likewise. With `max_leaf_nodes` each tree is fitted in turn, which is much slower.
+    ordered_categories, max_leaf_nodes, grower
+        Likewise. With `max_leaf_nodes` or the plain grower each tree is fitted in turn, which is
+        much slower.
 
     Attributes
     ----------
@@ -87,6 +88,7 @@ class RSESearchCV(TableClassifier):
         "class_weight": RSETreeClassifier._parameter_constraints["class_weight"],
         "random_state": ["random_state"],
         "n_jobs": [Integral, None],
+        "grower": RSETreeClassifier._parameter_constraints["grower"],
     }
 
     def __init__(
@@ -107,6 +109,7 @@ class RSESearchCV(TableClassifier):
         penalty_scale: str | None = "minmax",
         random_state: int | np.random.RandomState | None = None,
         n_jobs: int | None = None,
+        grower: str = "compiled",
     ) -> None:
         self.method = method
         self.cv = cv
@@ -123,6 +126,7 @@ class RSESearchCV(TableClassifier):
         self.penalty_scale = penalty_scale
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.grower = grower
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "best_estimator_")

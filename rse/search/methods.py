@@ -25,7 +25,7 @@ class Method:
     Parameters
     ----------
     name : str
-    criterion, penalty
+    criterion, penalty, spread
         As in `RSETreeClassifier`.
     grid : {parameter: values}
         Every combination is tried. A parameter is one of r, s, lam, mu, max_depth,
@@ -39,6 +39,7 @@ class Method:
     _: KW_ONLY
     criterion: str | Callable[..., float] = "rs"
     penalty: Callable[..., float] | None = None
+    spread: Callable[..., float] | None = None
     grid: Mapping[str, Iterable] | None = None
     bounds: Mapping[str, tuple[float, float]] | None = None
     #: The file and the variable that it was read from, if it was.
@@ -56,11 +57,15 @@ class Method:
                 raise ValueError(f"the bounds of {name} must be (low, high), not {ends!r}")
             if name in axes:
                 raise ValueError(f"{name} is in both grid and bounds")
+        if self.spread is not None and "lam" not in self.tuned:
+            raise ValueError(
+                "lam weighs a spread, and is 0 by default; tune lam, or give it a value in grid"
+            )
 
     @property
     def functions(self) -> dict:
         """The tree's arguments that say how a split is scored."""
-        return {"criterion": self.criterion, "penalty": self.penalty}
+        return {"criterion": self.criterion, "penalty": self.penalty, "spread": self.spread}
 
     @property
     def tuned(self) -> list[str]:

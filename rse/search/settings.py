@@ -6,8 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from rse.checks import check_setting
 from rse.compiled import NO_LIMIT, OWN
-from rse.criterion import check_setting
+from rse.custom import values_in
 
 Settings: TypeAlias = dict[str, np.ndarray]
 #: A table as users give it: a DataFrame, a dict of columns or a list of rows.
@@ -73,7 +74,7 @@ def complete(
         except (TypeError, ValueError) as error:
             raise ValueError(f"{name} must hold numbers: {error}") from error
     table.pop(_NO_NAME, None)
-    check_setting(**{name: table[name] for name in GINI})
+    check_setting(table["r"], table["s"], table["lam"], table["mu"])
     table["max_depth"] = np.fmin(table["max_depth"], NO_LIMIT)
     for name, least in SIZES.items():
         size = np.minimum(table[name], NO_LIMIT)
@@ -89,7 +90,7 @@ def take(table: Settings, rows: np.ndarray) -> Settings:
 
 def as_rows(table: Settings) -> list[dict[str, Any]]:
     """A completed table's rows, as plain numbers."""
-    columns = {name: column.tolist() for name, column in table.items()}
+    columns = {name: values_in(column) for name, column in table.items()}
     if "max_depth" in columns:
         columns["max_depth"] = [None if n == NO_LIMIT else n for n in columns["max_depth"]]
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -15,7 +15,9 @@ from sklearn.utils.validation import _check_method_params
 
 from rse import compiled, workers
 from rse.base import class_weighted
-from rse.criterion import TwoTerm, check_scale, check_setting, own_parameters
+from rse.checks import check_scale, check_setting
+from rse.criterion import TwoTerm
+from rse.custom import own_parameters
 from rse.encoding import (
     Features,
     Sample,
@@ -35,7 +37,7 @@ from rse.tree import RSETreeClassifier
 
 #: A search keeps its workspaces between generations, unless they hold more of the table's cells.
 MAX_CELLS = 2**21
-#: The tree's arguments that all the settings of a sweep share, besides its two functions.
+#: The tree's arguments that all the settings of a sweep share, besides the user's functions.
 OPTIONS = (
     "class_weight",
     "categorical_features",
@@ -43,6 +45,7 @@ OPTIONS = (
     "penalty_scale",
     "min_weight_fraction_leaf",
     "max_leaf_nodes",
+    "grower",
 )
 
 
@@ -66,8 +69,10 @@ def sweep(
     min_weight_fraction_leaf: float = 0.0,
     criterion: str | Callable = "rs",
     penalty: Callable | None = None,
+    spread: Callable | None = None,
     max_leaf_nodes: int | None = None,
     ordered_categories: bool = False,
+    grower: str = "compiled",
 ) -> np.ndarray:
     """Score every setting on every fold, exactly as fitting each tree would.
 
@@ -75,14 +80,14 @@ def sweep(
     ----------
     params : DataFrame
         A row per setting, with any of the columns r, s, lam, mu, max_depth,
-        min_samples_split and min_samples_leaf, and the parameters of `criterion` and `penalty`.
-        An empty max_depth means no limit. If `criterion` has a parameter named lam or mu, that
-        column is the function's, and the paper's second term stays off.
+        min_samples_split and min_samples_leaf, and the parameters of `criterion`, `spread` and
+        `penalty`. An empty cell is None, which for max_depth means no limit. If a function has a
+        parameter named lam or mu, that column is the function's, and the second term stays off.
     cv : int, splitter or list of (train, test)
         A number gives stratified folds, shuffled by `random_state`, that keep `groups` whole.
     scoring : str or scikit-learn scorer
         Those in `rse.search.scoring` take the fast path. Any other fits each tree in turn,
-        as do a `penalty` and `max_leaf_nodes`.
+        as do a `penalty`, `max_leaf_nodes` and `grower="plain"`.
         For f1 and its like, the positive class is 1 if there is one, and otherwise the rarer.
         "confusion" returns the counts, settings × folds × true × predicted.
     sample_weight : array
@@ -110,6 +115,8 @@ def sweep(
         max_leaf_nodes=max_leaf_nodes,
         criterion=criterion,
         penalty=penalty,
+        spread=spread,
+        grower=grower,
     )
     settings = sweeper.complete(
         params,
@@ -139,6 +146,8 @@ class Sweeper:
     max_leaf_nodes: int | None = None
     criterion: str | Callable = "rs"
     penalty: Callable | None = None
+    spread: Callable | None = None
+    grower: str = "compiled"
     score_params: dict = field(default_factory=dict)  # metadata that is routed to the scorer
     encoded: InitVar[Sample | None] = None  # X and y, if the caller has encoded them already
 
@@ -154,10 +163,12 @@ class Sweeper:
         if not all(sample.weight[rows].any() for fold in self.folds for rows in fold):
             raise ValueError("a fold has no training rows, or no test rows, of positive weight")
         #: The parameters of the user's functions.
-        self.own = own_parameters(self.criterion, 1) | own_parameters(self.penalty, 3)
+        self.own = own_parameters(
+            criterion=self.criterion, penalty=self.penalty, spread=self.spread
+        )
         if clash := [name for name in self.own if name in SIZES]:
             raise ValueError(f"{clash[0]} is a limit of the tree; rename the function's parameter")
-        self._grower = compiled.Grower(sample)
+        self._presorted = compiled.Grower(sample)
         self._kept: list[compiled.Workspace] = []
         self._folds = [self._fold(*fold) for fold in self.folds]
         weightless = not all(sample.weight[test].all() for _, test in self.folds)
@@ -172,7 +183,7 @@ class Sweeper:
             raise ValueError(f"params has {idle}, which this criterion does not take")
         if self.criterion == "rs":  # r and s are then the entropy's, though a penalty may read them
             table |= {name: given[name].astype(float) for name in ("r", "s") if name in given}
-            check_setting(table["r"], table["s"], 0, 0)
+            check_setting(table["r"], table["s"], 0, 0, len(self.sample.classes))
         return table
 
     def tree(self, settings: Settings, i: int) -> RSETreeClassifier:
@@ -182,6 +193,7 @@ class Sweeper:
         return RSETreeClassifier(
             criterion=self.criterion,
             penalty=self.penalty,
+            spread=self.spread,
             criterion_params=own or None,
             **usual,
             **{name: getattr(self, name) for name in OPTIONS},
@@ -192,11 +204,14 @@ class Sweeper:
         measure = self.tree(table, 0).measure()
         if self.criterion == "gain_ratio":  # refuses a second term in any setting
             self.tree(table, np.argmax(table["lam"] + table["mu"]).item()).measure()
-        usual = compiled.Options(self.min_weight_fraction_leaf)
         shared = self._score and self.max_leaf_nodes is None and compiled.supports(measure)
-        if shared and (options := usual.checked(measure, self.sample, table)):
-            return self._together(table, measure, options)
-        return self._one_by_one(table)
+        if self.grower != "compiled" or not shared:
+            return self._one_by_one(table, self.grower)
+        try:
+            return self._together(table, measure, compiled.Options(self.min_weight_fraction_leaf))
+        except compiled.NotCompiled as reason:
+            reason.warn()
+        return self._one_by_one(table, "plain")
 
     def _fold(self, train: np.ndarray, test: np.ndarray) -> compiled.Fold:
         copies = np.bincount(train, minlength=len(self.sample.y))
@@ -232,12 +247,12 @@ class Sweeper:
         self, batches: list, n_chunks: int, measure: TwoTerm, options: compiled.Options
     ) -> Iterable[compiled.Workspace]:
         """One for each chunk and batch, since two threads must not share one."""
-        new = (self._grower.on(batch, measure, options) for batch in batches * n_chunks)
+        new = (self._presorted.on(batch, measure, options) for batch in batches * n_chunks)
         if n_chunks > 1 or self.sample.X.size * len(batches) > MAX_CELLS:
             return new
         if len(self._kept) != len(batches):
             self._kept = list(new)
-        for space in self._kept:  # a user's function is checked afresh for each table
+        for space in self._kept:
             space.measure = measure
             space.options = options
         return self._kept
@@ -252,7 +267,7 @@ class Sweeper:
         to_keep_busy = ceil(workers.n_workers(self.n_jobs) / len(self.folds))
         return min(max(to_fit, to_keep_busy), n_settings)
 
-    def _one_by_one(self, table: Settings) -> np.ndarray:
+    def _one_by_one(self, table: Settings, grower: str) -> np.ndarray:
         scorer = as_scorer(self.scoring, self.sample.classes)
         weight = None if self.sample_weight is None else self.sample.weight
         score_params = dict(self.score_params)
@@ -260,7 +275,7 @@ class Sweeper:
             score_params["sample_weight"] = weight
         data = (as_table(self.X), as_labels(self.y), weight, self.folds)
         score_tree = partial(_score_tree, *data, scorer, score_params)
-        trees = (self.tree(table, i) for i in range(len(table["r"])))
+        trees = (self.tree(table, i).set_params(grower=grower) for i in range(len(table["r"])))
         # That a fold lacks a level is no fault of the user's.
         with warnings.catch_warnings(action="ignore", category=UnseenLevelWarning):
             return np.array(workers.in_order(score_tree, trees, self.n_jobs))

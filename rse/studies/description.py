@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rse.criterion import split_scores
 from rse.entropy import rs_entropy
 from rse.files.datasets import Source, load_datasets, paper_values
+from rse.scores import split_scores
 
 
 def describe_datasets(datasets: Source | Iterable[Source]) -> pd.DataFrame:

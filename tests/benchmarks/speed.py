@@ -1,10 +1,11 @@
 """Speed as ratios to scikit-learn, measured in the same run.
 
-python tests/benchmarks/speed.py [grid random own split scores fit forest cores]
+python tests/benchmarks/speed.py [grid random own entropy spread split scores fit forest cores]
 """
 
 import sys
 import warnings
+from functools import partial
 from time import perf_counter
 
 import numpy as np
@@ -17,7 +18,6 @@ from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 import rse
-from rse.compiled import OWN, Options
 from rse.search.folds import make_folds
 
 LIMITS = {"max_depth": 15, "min_samples_leaf": 3}
@@ -75,7 +75,7 @@ def kaniadakis(counts, kappa):
     return -((p ** (1 + kappa) - p ** (1 - kappa)) / (2 * kappa)).sum()
 
 
-def spread(x, y, weight, gamma):
+def extent(x, y, weight, gamma):
     return gamma * np.ptp(x)
 
 
@@ -86,15 +86,56 @@ def own():
     print(f"compiling Kaniadakis's entropy: {seconds(tree.fit, X, y, repeats=1):.1f} s")
     params = pd.DataFrame({"kappa": STEPS / 10.1})
     sweep_rate("sweep, 100 values of its kappa", params, repeats=2, criterion=kaniadakis)
-    table, shares = {OWN + "kappa": params.kappa.to_numpy(), "r": STEPS}, []
-    for name in rse.dataset_names("paper"):
-        X, y = rse.load_dataset(name)
-        check = seconds(Options().checked, tree.measure(), rse.Sample.of(X, y), table)
-        shares.append(
-            check / seconds(rse.sweep, X, y, params, cv=10, criterion=kaniadakis, **LIMITS)
-        )
-    print(f"checking it against Python: {min(shares):.1%} to {max(shares):.1%} of such a sweep")
-    sweep_rate("sweep, a penalty", pd.DataFrame({"gamma": [0.01]}), repeats=1, penalty=spread)
+    sweep_rate("sweep, a penalty", pd.DataFrame({"gamma": [0.01]}), repeats=1, penalty=extent)
+
+
+def shannon(counts):
+    p = counts[counts > 0] / counts.sum()
+    return -(p * np.log(p)).sum()
+
+
+def entropy():
+    """One fit by a user's entropy, beside the peers' built-in ones."""
+    X, y = make_classification(20_000, 10, n_informative=6, n_classes=3, random_state=0)
+    peers = {"scikit-learn": DecisionTreeClassifier(criterion="entropy", max_depth=10)}
+    try:
+        from adaXT.criteria import Entropy
+        from adaXT.decision_tree import DecisionTree
+
+        peers["adaXT"] = DecisionTree("Classification", criteria=Entropy, max_depth=10)
+    except ImportError:
+        print("adaXT is not installed")
+    tree = rse.RSETreeClassifier(criterion=shannon, max_depth=10).fit(X, y)
+    built_in = rse.RSETreeClassifier(r=1, max_depth=10).fit(X, y)
+    assert (tree.apply(X) == built_in.apply(X)).all()
+    for name, peer in peers.items():
+        ratios = [
+            seconds(peer.fit, X, y, repeats=1) / seconds(tree.fit, X, y, repeats=1)
+            for _ in range(9)
+        ]
+        print(f"fit, a user's Shannon: {np.median(ratios):.2f}x {name}'s")
+
+
+def variance(x, weight):
+    mean = (weight * x).sum() / weight.sum()
+    return (weight * (x - mean) ** 2).sum() / weight.sum()
+
+
+def deviation(x, weight):
+    mean = np.average(x, weights=weight)
+    return np.average(np.abs(x - mean), weights=weight)
+
+
+def spread():
+    """The time of a sweep of 100 settings by a user's spread, as a multiple of the variance's."""
+    for function in (variance, deviation):
+        ratios = {}
+        for name in rse.dataset_names("paper"):
+            X, y = rse.load_dataset(name)
+            sweep = partial(rse.sweep, X, y, random_settings(100), cv=10, **LIMITS)
+            ratios[name] = seconds(sweep, spread=function, repeats=2) / seconds(sweep, repeats=2)
+        each = ", ".join(f"{name} {ratio:.3g}" for name, ratio in ratios.items())
+        print(f"sweep, a user's {function.__name__}: {gmean(list(ratios.values())):.3g}x ({each})")
 
 
 def hellinger(left, right):
@@ -187,6 +228,8 @@ if __name__ == "__main__":
             "grid",
             "random",
             "own",
+            "entropy",
+            "spread",
             "split",
             "scores",
             "fit",

@@ -1,10 +1,13 @@
 """A user's entropy and second term."""
 
+import math
 import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
+from sklearn.model_selection import KFold
 
 import rse
 from rse import RSETreeClassifier as Tree
@@ -19,6 +22,20 @@ FAVOURED = 0
 def tsallis(counts, q):
     p = counts / counts.sum()
     return (1 - (p**q).sum()) / (q - 1)
+
+
+def gini(counts):
+    return 1 - ((counts / counts.sum()) ** 2).sum()
+
+
+def shannon(counts):
+    p = counts[counts > 0] / counts.sum()
+    return -(p * np.log(p)).sum()
+
+
+def mean_shannon(left, right):
+    n_left, n_right = left.sum(), right.sum()
+    return (n_left * shannon(left) + n_right * shannon(right)) / (n_left + n_right)
 
 
 def lopsided(counts, bias=1.0):
@@ -67,15 +84,8 @@ def test_the_compiled_and_the_plain_grower_agree(table, same_tree, monkeypatch, 
     weight = [None, np.arange(45) % 3, 0.1 + np.arange(45) % 7 / 3, None][seed]
     setting = {"lam": 0.2 * (seed % 2), "mu": 0.1 * seed, "min_samples_leaf": 1 + seed // 2}
     tree = Tree(criterion=lopsided, min_weight_fraction_leaf=0.02 * seed, **setting)
-    sample = rse.Sample.of(X, y, weight)
-    plain = rse.grow(
-        sample,
-        tree.measure(),
-        measure=tree.measure(),
-        min_samples_leaf=tree.min_samples_leaf,
-        min_weight_leaf=0.02 * seed * sample.weight.sum() * (1 - 1e-12),
-    )
-    same_tree(tree.fit(X, y, weight).tree_, plain)
+    plain = clone(tree).set_params(grower="plain")
+    same_tree(tree.fit(X, y, weight).tree_, plain.fit(X, y, weight).tree_)
 
 
 def test_forgetting_its_values_changes_nothing(table, monkeypatch):
@@ -83,8 +93,8 @@ def test_forgetting_its_values_changes_nothing(table, monkeypatch):
     expected = rse.sweep(X, y, {"q": [0.5, 3]}, criterion=tsallis, cv=3)
     roomy = workspace.Custom.of
 
-    def cramped(params, pool):
-        custom = roomy(params, pool)
+    def cramped(calls, pool):
+        custom = roomy(calls, pool)
         return custom._replace(vectors=custom.vectors[: len(custom.vector_of)])
 
     monkeypatch.setattr(room, "POOL_SIZE", 32)
@@ -125,7 +135,7 @@ def test_a_changed_global_is_compiled_in(table, monkeypatch, same_tree):
 @pytest.mark.slow
 def test_what_numba_cannot_compile_works_with_one_warning(table):
     def wrapped(counts, q):
-        return rse.tsallis(counts, q)
+        return (1 - math.fsum((counts / counts.sum()) ** q)) / (q - 1)
 
     X, y = table(0, 30)
     search = rse.RSESearchCV(rse.Method("T", criterion=wrapped, grid={"q": [0.5, 3]}), cv=2)
@@ -171,7 +181,10 @@ def test_a_parameter_with_one_of_our_names():
 
     def has(counts, r=1.5): ...
 
+    def short(p, r): ...
+
     assert Tree(criterion=needs, r=3).measure().entropy.keywords == {"r": 3}
+    assert Tree(criterion=short, r=3).measure().entropy.keywords == {"r": 3}
     assert Tree(criterion=has, r=3).measure().entropy.keywords == {}
 
 
@@ -180,6 +193,9 @@ def test_a_parameter_with_one_of_our_names():
     [
         ({"criterion": tsallis}, "'q' needs a value"),
         ({"criterion": tsallis, "criterion_params": {"k": 1}}, r"has \['k'\].*take \['q'\]"),
+        ({"criterion": lambda l, r: 0.0}, "left and right"),  # noqa: E741
+        ({"criterion": lambda left_counts, right_counts: 0.0}, "needs a value.*left and right"),
+        ({"criterion": lambda right, left: 0.0}, "left and right"),
         ({"criterion_params": {"q": 1}}, r"has \['q'\]"),
         ({"penalty": variance, "criterion_params": {"gamma": 1}, "lam": 1}, "penalty replaces"),
         ({"penalty": lambda x, y, weight: np.nan}, r"penalty <lambda> .* x = \[0.0\]"),
@@ -188,6 +204,20 @@ def test_a_parameter_with_one_of_our_names():
 def test_refusals(setting, cause):
     with pytest.raises(ValueError, match=cause):
         Tree(**setting).fit([[0], [1]], [0, 1])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", rse.dataset_names())
+def test_gini_and_shannon_as_users_write_them_are_gn_and_se(same_tree, name):
+    X, y = rse.load_dataset(name)
+    folds = list(KFold(3, shuffle=True, random_state=0).split(X))
+    limits = {"min_samples_leaf": [1, 3], "max_depth": [None, 15]}
+    for criterion, r in [(gini, 2), (mean_shannon, 1)]:
+        same_tree(Tree(criterion=criterion).fit(X, y).tree_, Tree(r=r).fit(X, y).tree_)
+        np.testing.assert_array_equal(
+            rse.sweep(X, y, limits, criterion=criterion, cv=folds, scoring="confusion"),
+            rse.sweep(X, y, limits | {"r": r}, cv=folds, scoring="confusion"),
+        )
 
 
 def test_a_sweep_refuses_a_column_that_would_do_nothing(table):

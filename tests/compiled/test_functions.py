@@ -4,12 +4,12 @@ import importlib
 import sys
 from functools import partial
 
+import joblib
 import numpy as np
 import pytest
 
 import rse
 from rse import RSETreeClassifier as Tree
-from rse.compiled import functions
 from rse.compiled.functions import SlowCriterionWarning
 
 pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.slow]
@@ -54,18 +54,129 @@ def test_an_integer_can_still_be_an_index(table, same_tree):
     same_tree(tree.fit(*table(0)).tree_, plain(tree, *table(0)))
 
 
-def test_what_numba_computes_otherwise_runs_plain_and_says_why(table, same_tree):
-    def inside(counts, q):
-        p = counts / counts.sum()
-        return (1 - (p**2).sum()) + 2 ** (1 - int(q)) * p[0] * p[1]
+def by_classes(counts):
+    return rse.gini(counts) + 2 ** (int((counts > 0).sum()) - 2)
 
-    X, y = table(0, 50)
-    rse.sweep(X, y, {"q": [0.0, 1.0]}, criterion=inside, cv=2)  # where the two agree
-    with pytest.warns(SlowCriterionWarning, match=r"inside .* where Python gives .*'q': 2") as seen:
-        rse.sweep(X, y, {"q": [0.0, 1.0, 2.0]}, criterion=inside, cv=2, max_depth=2)
-        tree = Tree(criterion=inside, criterion_params={"q": 2.0}, max_depth=3).fit(X, y)
+
+def by_rows(counts):
+    return rse.gini(counts) + 1 - 2 ** min(0, int(counts.sum()) - 2)
+
+
+def by_subsets(counts):
+    """The most even division of the classes in two. Its powers must stay integers."""
+    best = 0.0
+    for subset in range(2 ** len(counts)):
+        inside = sum([counts[k] for k in range(len(counts)) if subset & 2**k]) / counts.sum()
+        best = max(best, inside * (1 - inside))
+    return best
+
+
+def wasteful(counts):
+    """Its temporary arrays outgrow the arena, and each must outlive the next."""
+    p = counts / counts.sum()
+    older, newer = p * 1, p * p
+    for _ in range(1500):
+        older, newer = newer[::-1] * 1, older[::-1] * 1
+    return older.sum() - newer.sum()
+
+
+@pytest.mark.parametrize("criterion", [by_classes, by_rows, by_subsets, wasteful])
+def test_these_compile_and_give_the_plain_growers_tree(same_tree, criterion):
+    X, y = rse.load_dataset("wine")
+    X, y = (X.iloc[::9, :2], y[::9]) if criterion is wasteful else (X.iloc[:, :3], y)
+    tree = Tree(criterion=criterion, max_depth=4).fit(X, y)
+    same_tree(tree.tree_, plain(tree, X, y))
+
+
+def odd_when_single(counts):
+    """The built-in `pow` escapes the cure for `**`."""
+    return rse.gini(counts) + 1 - pow(2, min(0, int(counts.sum()) - 2))
+
+
+def odd_when_pure(counts):
+    return rse.gini(counts) + pow(2, int((counts > 0).sum()) - 2)
+
+
+def overflowing(counts):
+    n = int(counts.sum())
+    return rse.gini(counts) + 1e-22 * n**10
+
+
+def forgiving(counts):
+    try:
+        odds = float(counts.max()) / float(counts.sum() - counts.max())
+        return odds / (1 + odds) ** 2
+    except Exception:
+        return 0.0
+
+
+@pytest.mark.parametrize("criterion", [odd_when_single, odd_when_pure, overflowing, forgiving])
+def test_what_numba_computes_otherwise_runs_plain_and_says_so_once(same_tree, criterion):
+    X, y = rse.load_dataset("wine")
+    X = X.iloc[:, :2]
+    shared = {"criterion": criterion, "max_depth": 3}
+    forest = rse.RSEForestClassifier(2, random_state=0, **shared)
+    with pytest.warns(SlowCriterionWarning, match="plain grower.* where Python gives") as seen:
+        tree = Tree(**shared).fit(X, y)
+        scores = rse.sweep(X, y, [{}], cv=2, **shared)
+        votes = forest.fit(X, y).predict_proba(X)
     assert len(seen) == 1
     same_tree(tree.tree_, plain(tree, X, y))
+    assert (scores == rse.sweep(X, y, [{}], cv=2, grower="plain", **shared)).all()
+    assert (votes == forest.set_params(grower="plain").fit(X, y).predict_proba(X)).all()
+
+
+def test_each_value_of_a_parameter_is_checked(table):
+    def inside(counts, q):
+        return rse.gini(counts) + pow(2, 1 - int(q)) * counts[0] / counts.sum()
+
+    X, y = table(0, 50)
+    agreeing = np.linspace(0, 1.9, 12).tolist()
+    rse.sweep(X, y, {"q": agreeing}, criterion=inside, cv=2)
+    with pytest.warns(SlowCriterionWarning, match=r"inside .* where Python gives .*q = 2"):
+        rse.sweep(X, y, {"q": [*agreeing, 2.0]}, criterion=inside, cv=2, max_depth=1)
+
+
+def test_none_reaches_the_function_as_none(table, same_tree):
+    def either(counts, q=5.0):
+        return rse.shannon(counts) if q is None else rse.tsallis(counts, q)
+
+    X, y = table(0, 90)
+    tree = Tree(criterion=either, criterion_params={"q": None})
+    same_tree(tree.fit(X, y).tree_, Tree(r=1).fit(X, y).tree_)
+    expected = rse.sweep(X, y, {"r": [1, 3]}, cv=3)
+    for grower in ("compiled", "plain"):
+        scores = rse.sweep(X, y, {"q": [None, 3]}, criterion=either, cv=3, grower=grower)
+        np.testing.assert_array_equal(scores, expected)
+    method = rse.Method("m", criterion=either, grid={"q": [None]})
+    search = rse.RSESearchCV(method, cv=3).fit(X, y)
+    assert search.best_params_["q"] is None
+    same_tree(search.best_estimator_.tree_, tree.tree_)
+
+
+def test_a_change_that_shows_on_one_rare_node_is_compiled_in(table, same_tree):
+    """No sample of calls could be sure to notice it."""
+    favoured = np.zeros(3)
+
+    def bonus(counts):
+        return 99.0 if (counts == favoured).all() else 0.0
+
+    def rewarding(counts):
+        return rse.gini(counts) - bonus(counts)
+
+    X, y = table(0, 200)
+    tree = Tree(criterion=rewarding, max_depth=1)
+    before = tree.fit(X, y).tree_
+    favoured += np.bincount(y[np.argsort(X.noise)[:77]])
+    assert tree.fit(X, y).tree_.n_rows[1] == 77 != before.n_rows[1]
+
+
+def test_a_function_travels_to_other_processes(table):
+    X, y = table(0, 60)
+    options = {"criterion": lambda counts, q: rse.tsallis(counts, q), "cv": 2, "n_jobs": 2}
+    with joblib.parallel_config(backend="loky"):
+        scores = rse.sweep(X, y, {"q": [0.5, 3]}, **options)
+    np.testing.assert_array_equal(scores, rse.sweep(X, y, {"r": [0.5, 3]}, cv=2))
 
 
 @pytest.fixture
@@ -88,10 +199,7 @@ def package(tmp_path, monkeypatch):
         del sys.modules[name]
 
 
-@pytest.mark.parametrize("foreseen", [True, False])
-def test_a_changed_value_is_compiled_in(package, table, same_tree, monkeypatch, foreseen):
-    if not foreseen:  # then only the comparison with Python can notice
-        monkeypatch.setattr(functions, "_constants", lambda function: ())
+def test_a_changed_value_is_compiled_in(package, table, same_tree):
     for q in (0.3, 8.0):
         package.lab.values.Q = q
         trees = Tree(criterion=package.by_module), Tree(r=q)

@@ -18,7 +18,7 @@ from rse.search import sweeps
 
 def random_setting(rng):
     return {
-        "r": rng.choice([1, 2, 10, 60, 1 + 1e-9, 1 - 1e-5, rng.random(), *rng.uniform(0, 10, 3)]),
+        "r": rng.choice([1, 2, 10, 36, 1 + 1e-9, 1 - 1e-5, rng.random(), *rng.uniform(0, 10, 3)]),
         "s": rng.choice([0, 1, 10, 1e-8, -0.5, *rng.uniform(0, 10, 3)]),
         "lam": rng.choice([0, rng.random()]),
         "mu": rng.choice([0, rng.random()]),
@@ -41,9 +41,8 @@ WEIGHTS = {
 @pytest.fixture
 def check(same_tree):
     def both_grow_one_tree(X, y, weight=None, **setting):
-        tree = rse.RSETreeClassifier(**setting).fit(X, y, weight)
-        sample = rse.Sample.of(X, y, weight)
-        same_tree(tree.tree_, tree._grow_plain(sample, tree.measure(), tree._limits(len(sample.y))))
+        trees = (rse.RSETreeClassifier(**setting, grower=kind) for kind in ("compiled", "plain"))
+        same_tree(*(tree.fit(X, y, weight).tree_ for tree in trees))
 
     return both_grow_one_tree
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import rse
+from rse.compiled import jit
 
 pytestmark = pytest.mark.slow
 PREDICT = """
@@ -16,12 +17,6 @@ import numpy as np, rse
 from rse.compiled import find_leaves
 nodes = rse.grow(rse.Sample.of([[0], [1]], [0, 1]), rse.TwoTerm())
 print(find_leaves(nodes, np.array([[1.0], [0.0]])))
-"""
-SWEEP = """
-import rse
-X, y = rse.load_dataset("ilpd")
-tree = rse.RSETreeClassifier(r=2.2, s=2.4, lam=0.2, mu=0.1, max_depth=4).fit(X, y)
-result = str([tree.apply(X).tolist(), rse.sweep(X, y, {"r": [1, 3], "lam": [0, 1]}, cv=2).tolist()])
 """
 
 
@@ -32,38 +27,44 @@ def run(script, cache):
         cwd=Path(rse.__file__).parent.parent,
         capture_output=True,
         text=True,
+        timeout=jit.PATIENCE - 5,  # so no run waited for a lock until it gave up
     )
     assert done.returncode == 0, done.stderr
-    return done.stdout.strip()
+    return done
 
 
 def test_a_truncated_cache_file_is_compiled_again(tmp_path):
-    assert run(PREDICT, tmp_path) == "[2 1]"
+    assert run(PREDICT, tmp_path).stdout == "[2 1]\n"
     for pattern, size in [("*.nbc", 100), ("*.nbi", 0)]:
         (file,) = tmp_path.rglob(pattern)
         os.truncate(file, size)
-        assert run(PREDICT, tmp_path) == "[2 1]"
+        assert run(PREDICT, tmp_path).stdout == "[2 1]\n"
         assert file.stat().st_size > size
 
 
-def test_of_two_processes_that_start_together_only_one_compiles(tmp_path):
-    report = """
-from rse.compiled import rows
-print(len(rows.route.__wrapped__.stats.cache_misses))
-"""
+def test_of_two_processes_that_start_together_only_one_compiles_and_says_so_once(tmp_path):
+    script = PREDICT + "rse.compiled.Grower(rse.Sample.of([[0]], [0]))"  # a second kernel
     with ThreadPoolExecutor() as pool:
-        outputs = pool.map(run, [PREDICT + report] * 2, [tmp_path] * 2)
-    assert sorted(outputs) == ["[2 1]\n0", "[2 1]\n1"]
+        runs = list(pool.map(run, [PREDICT] * 2, [tmp_path / "together"] * 2))
+    assert [done.stdout for done in runs] == ["[2 1]\n"] * 2
+    assert sorted(done.stderr for done in runs) == ["", f"{jit.NOTICE}\n"]
+    assert run(script, tmp_path / "alone").stderr == f"{jit.NOTICE}\n"
 
 
-def test_without_numbas_internals_plain_njit_gives_the_same_results(tmp_path):
-    hide = """
-import numba, sys
-numba.njit(lambda: 0)()
-sys.modules["numba.core.compiler_machinery"] = None
-from rse.compiled import jit
-assert "pipeline_class" not in jit._SCALAR
+def test_a_killed_process_leaves_no_lock_to_wait_for(tmp_path):
+    die = "import os, rse.compiled.jit as jit; jit._announce = lambda: os._exit(0)"
+    assert run(die + PREDICT, tmp_path).stdout == ""
+    assert list(tmp_path.rglob("*.lock"))
+    assert run(PREDICT, tmp_path).stdout == "[2 1]\n"
+
+
+def test_the_cache_works_on_a_file_system_without_locks(tmp_path):
+    no_locks = """
+import errno, fcntl
+def flock(*_):
+    raise OSError(errno.ENOSYS, "no locks")
+fcntl.flock = flock
 """
-    tuned = {}
-    exec(SWEEP, tuned)
-    assert run(f"{hide}{SWEEP}print(result)", tmp_path) == tuned["result"]
+    first, second = (run(no_locks + PREDICT, tmp_path) for _ in range(2))
+    assert first.stdout == second.stdout == "[2 1]\n"
+    assert (first.stderr, second.stderr) == (f"{jit.NOTICE}\n", "")
