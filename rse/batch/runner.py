@@ -18,16 +18,8 @@ from rse.batch.folders import folder_name, make_folder, publish, writing
 from rse.batch.kernels import LANES, Kernel, execute, run_each
 from rse.publish import book, pages
 
-#: A tag on a notebook's parameters cell says when it runs; with none, its turn is 0. One notebook
-#: compiles the grower while the other core runs those that grow no tree. Then comes the longest
-#: search, and last the notebooks that would only wait for its results.
-_TURNS = {"compiles": -3, "grows-no-tree": -2, "fills-the-cache": -1, "waits-for-the-cache": 1}
 #: The figure that the README shows.
 _IN_README = "findings"
-
-
-def _turn(source: Path) -> int:
-    return sum(_TURNS.get(tag, 0) for tag in catalogue.tags(source))
 
 
 @contextmanager
@@ -87,23 +79,18 @@ def _run_ours(changes: dict[Path, dict[str, Any]], out: Path, n_jobs: int) -> Pa
     kernels: LifoQueue[Kernel] = LifoQueue()
     for _ in range(LANES):
         kernels.put(Kernel())
-    # The longest search already uses every core, and caches what the paper's other notebooks need,
-    # so they start no workers of their own. Results on a user's file are not cached.
-    fillers = [source for source in changes if "fills-the-cache" in catalogue.tags(source)]
-    shared = fillers and ":" not in str(changed.get("datasets"))
 
     def run(source: Path) -> None:
-        waits = shared and catalogue.in_paper(source) and source not in fillers
         with _staged(out) as staging:
             kernel = kernels.get()
             try:
-                _execute(kernel, source, changes[source], staging, ".", 1 if waits else n_jobs)
+                _execute(kernel, source, changes[source], staging, ".", n_jobs)
             finally:
                 kernels.put(kernel)
         ran.add(source.stem)
 
     try:
-        run_each(run, sorted(changes, key=_turn), n_jobs)
+        run_each(run, changes, n_jobs)
     finally:
         # A kernel and its workers take seconds to end, most of them idle.
         with ThreadPoolExecutor() as pool, writing(out):

@@ -9,12 +9,11 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pandas as pd
-from IPython import get_ipython
 from IPython.display import display
 from matplotlib.figure import Figure
 
 from rse.plots.style import use_style
-from rse.publish import journal, latex, parameters, tables
+from rse.publish import journal, latex, tables
 
 #: Dots per inch. Stored notebooks stay small, and saved figures are sharp.
 _SHOWN, _SAVED = 110, 160
@@ -29,8 +28,6 @@ class Show:
     def __init__(self, folder: str = "") -> None:
         self.folder = Path(folder) if folder else None
         use_style()
-        if changed := parameters.edited(getattr(get_ipython(), "user_ns", {})):
-            display({"text/markdown": parameters.note(changed)}, raw=True)
 
     def figure(
         self, figure: Figure, name: str, *data: pd.DataFrame | pd.Series, caption: str = ""

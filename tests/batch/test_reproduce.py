@@ -26,7 +26,7 @@ from rse.cli import main
         ("-p datasets wine,vine", "unknown dataset 'vine'; choose from scale"),
         ("-p dataset wine,car", "one name"),
         ("-p seed 1.5", "whole number"),
-        ("-p seed -1", "from 0"),
+        ("-p seed -1", "at least 0"),
         ("-p repeats 1", "at least 2"),
         ("-p lam nan", "number"),
         ("-p noises 0.1,much", "'much'"),
@@ -153,17 +153,6 @@ def test_a_users_file_reaches_the_kernel_and_its_folder_reaches_no_page(trial, t
         assert "my.csv" in (text := file.read_text("utf-8"))
         assert tmp_path.name not in text and "datasets.py" not in text
     assert main(["reproduce", "-p", "datasets", "my.csv:income"]) == 2
-
-
-@pytest.mark.slow
-def test_beside_the_longest_notebook_others_start_no_workers(trial):
-    names = ["01_paper", "06_longest", "11_beyond"]
-    for name in names:
-        tags = ["fills-the-cache"] * (name == "06_longest")
-        trial("print(n_jobs)", name=name, parameters="n_jobs = -1", tags=tags)
-    assert main(["reproduce", "--all", "--jobs", "2"]) == 0
-    last = [nbformat.read(f"results/notebooks/{name}.ipynb", 4).cells[-1] for name in names]
-    assert [cell.outputs[0].text for cell in last] == ["1\n", "2\n", "2\n"]
 
 
 @pytest.mark.parametrize("name", ["tables", "figures", "notebooks"])
