@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
+from statsmodels.stats.proportion import proportion_confint
 from statsmodels.stats.weightstats import DescrStatsW
 
 ALPHA = 0.05
@@ -126,3 +127,42 @@ def nemenyi_alpha(q: float, k: int) -> float:
 def critical_difference(k: int, n: int, q: float | None = None) -> float:
     """Eq. 33, for k methods on n blocks."""
     return (q or nemenyi_q(k)) * math.sqrt(k * (k + 1) / (6 * n))
+
+
+def wilson_interval(share: float, n_rows: float) -> tuple[float, float]:
+    """Wilson's 95% interval of a share of independent rows."""
+    return proportion_confint(share * n_rows, n_rows, ALPHA, method="wilson")
+
+
+def mcnemar(leads: ArrayLike) -> float:
+    """The two-sided p-value that each of these independent leads is as likely won as lost.
+
+    A lead is a row's 1, 0 or -1, for which this is McNemar's exact test. Leads of other sizes,
+    such as those of weighted rows or the sums of groups of rows, get its normal approximation.
+    """
+    values = np.asarray(leads, float)
+    values = values[values != 0]
+    if not len(values):
+        return 1.0
+    if np.ptp(np.abs(values)) == 0:
+        return float(stats.binomtest(int((values > 0).sum()), len(values)).pvalue)
+    return float(2 * stats.norm.sf(abs(values.sum()) / np.linalg.norm(values)))
+
+
+def auc_by_row(chances: pd.DataFrame, true: pd.Series) -> pd.Series:
+    """Share the AUC out among the rows, as DeLong, DeLong and Clarke-Pearson (1988) do.
+
+    The mean of the result is the AUC of each class against the rest, weighted by the classes'
+    sizes, and its spread gives the standard error. `chances` has a column for each class.
+    """
+    shares = true.value_counts(normalize=True)
+    total = pd.Series(0.0, true.index)
+    for label, chance in chances.reindex(columns=shares.index, fill_value=0).items():
+        is_member = true == label
+        share = shares[label]
+        # The rows of the other side that lie below each row, with ties halved.
+        below = chance.rank() - chance.groupby(is_member).rank()
+        in_order = (below / (~is_member).sum()).where(is_member, 1 - below / is_member.sum())
+        area = in_order[is_member].mean()
+        total += share * (area + (in_order - area) / np.where(is_member, share, 1 - share))
+    return total

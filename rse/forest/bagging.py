@@ -5,16 +5,15 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Self
 
 import numpy as np
-from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_matrix, hstack
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from rse.base import TableClassifier, class_weighted
@@ -23,6 +22,7 @@ from rse.compiled import NO_LIMIT, Grower, find_leaves
 from rse.encoding import Features, Sample, as_weights
 from rse.nodes import normalise
 from rse.tree import RSETreeClassifier
+from rse.workers import in_order, n_workers
 
 
 class RSEForestClassifier(TableClassifier):
@@ -135,10 +135,8 @@ class RSEForestClassifier(TableClassifier):
             weight = as_weights(sample_weight, len(everything.y))
             weight = class_weighted(everything, weight, self.class_weight)
             sample = everything.weighing(weight)
-            grower = Grower(sample)
-            self.estimators_ = Parallel(self.n_jobs, prefer="threads")(
-                delayed(_grow)(tree, grower, self.bootstrap) for tree in trees
-            )
+            grow = partial(_grow, grower=Grower(sample), bootstrap=self.bootstrap)
+            self.estimators_ = in_order(grow, trees, self.n_jobs)
             if hasattr(self, "feature_names_in_"):
                 for tree in self.estimators_:
                     tree.feature_names_in_ = self.feature_names_in_
@@ -181,9 +179,8 @@ class RSEForestClassifier(TableClassifier):
         """The mean of the trees' probabilities, in the order of `classes_`."""
         encoded = self._encode(X)
         # Threads share out the rows, so that each row's sum has one order.
-        blocks = np.array_split(encoded, effective_n_jobs(self.n_jobs))
-        parts = Parallel(self.n_jobs, prefer="threads")(map(delayed(self._mean_vote), blocks))
-        return np.concatenate(parts)
+        blocks = np.array_split(encoded, n_workers(self.n_jobs))
+        return np.concatenate(in_order(self._mean_vote, blocks, self.n_jobs))
 
     def _mean_vote(self, encoded: np.ndarray) -> np.ndarray:
         total = np.zeros((len(encoded), self.n_classes_))

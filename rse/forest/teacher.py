@@ -141,18 +141,25 @@ def _unit(X: np.ndarray) -> np.ndarray:
     return np.where((largest > 1e30) | ((largest > 0) & (largest < 1e-30)), largest, 1)
 
 
+def pooled_levels(name: str, sizes: np.ndarray) -> str:
+    """A warning if the teacher must pool common levels, given each level's number of rows."""
+    if (sizes >= _COMMON).sum() <= _MOST_COMMON_LEVELS:
+        return ""
+    return (
+        f"The teacher tells apart only the {_MOST_COMMON_LEVELS} commonest levels of "
+        f"column {name!r}. If the others matter, group its levels."
+    )
+
+
 def _as_numbers(sample: Sample, X: np.ndarray) -> np.ndarray:
     """X for any classifier: levels are one-hot, and gaps are filled and flagged."""
     numbers = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
     parts = [(numbers, (~sample.columns.categorical).tolist())]
     for j in np.flatnonzero(sample.columns.categorical).tolist():
-        common = int((np.bincount(sample.X[:, j].astype(int)) >= _COMMON).sum())
-        if common > _MOST_COMMON_LEVELS:
-            warnings.warn(
-                f"The teacher tells apart only the {_MOST_COMMON_LEVELS} commonest levels of "
-                f"column {sample.columns.names[j]!r}. If the others matter, group its levels.",
-                stacklevel=2,
-            )
+        sizes = np.bincount(sample.X[:, j].astype(int))
+        if warning := pooled_levels(sample.columns.names[j], sizes):
+            warnings.warn(warning, stacklevel=2)
+        common = int((sizes >= _COMMON).sum())
         most = max(MOST_LEVELS, min(common, _MOST_COMMON_LEVELS) + 1)  # the last holds the rest
         parts += [(OneHotEncoder(drop="if_binary", max_categories=most, sparse_output=False), [j])]
     unit = _unit(sample.X)

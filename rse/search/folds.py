@@ -21,6 +21,8 @@ Folds: TypeAlias = list[tuple[np.ndarray, np.ndarray]]
 CV: TypeAlias = (
     int | BaseCrossValidator | BaseShuffleSplit | Iterable[tuple[ArrayLike, ArrayLike]] | None
 )
+#: scikit-learn places each group in turn, which is slow. So more than this are bundled at random.
+_MOST_GROUPS = 1000
 
 
 def make_folds(
@@ -40,8 +42,8 @@ def make_folds(
     if isinstance(cv, Integral) and groups is None:
         cv = StratifiedKFold(int(cv), shuffle=True, random_state=random_state)
     elif isinstance(cv, Integral):
+        groups = _renumbered(groups, random_state) % max(_MOST_GROUPS, int(cv))
         cv = StratifiedGroupKFold(int(cv))
-        groups = _renumbered(groups, random_state)
     rows = np.arange(len(y))
     try:
         folds = [(rows[train], rows[test]) for train, test in check_cv(cv).split(X, y, groups)]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.metrics import roc_auc_score
 
 from rse.experiments import statistics
 
@@ -101,3 +102,29 @@ def test_equivalence_is_the_worse_of_two_one_sided_tests():
 
 def test_holms_correction():
     assert statistics.holm([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
+
+
+def test_wilsons_interval_is_scipys():
+    expected = stats.binomtest(81, 263).proportion_ci(method="wilson")
+    assert statistics.wilson_interval(81 / 263, 263) == pytest.approx(tuple(expected))
+
+
+def test_mcnemars_test_is_exact_for_leads_of_one_size():
+    assert statistics.mcnemar([0, 0]) == 1
+    assert statistics.mcnemar([2] * 5 + [-2] + [0] * 9) == pytest.approx(2 * 7 / 64)
+    assert statistics.mcnemar([4] * 4 + [-1] * 8) == pytest.approx(2 * stats.norm.sf(8 / 72**0.5))
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_the_auc_by_row_has_scikit_learns_mean_and_the_bootstraps_error(n_classes):
+    rng = np.random.default_rng(0)
+    true = rng.integers(n_classes + 1, size=300) % n_classes
+    truth = np.eye(n_classes)[true]
+    chances = (truth + rng.normal(size=truth.shape)).round()  # a tree has many ties
+    if n_classes == 2:
+        chances[:, 0] = -chances[:, 1]
+    found = statistics.auc_by_row(pd.DataFrame(chances), pd.Series(true))
+    assert found.mean() == pytest.approx(roc_auc_score(truth, chances, average="weighted"))
+    draws = rng.integers(300, size=(200, 300))
+    again = [roc_auc_score(truth[i], chances[i], average="weighted") for i in draws]
+    assert found.sem() == pytest.approx(np.std(again), rel=0.15)
