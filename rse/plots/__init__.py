@@ -1,1 +1,1 @@
-"""Figures. Each function draws what it is given on the axes it is given, and computes nothing."""
+"""Figures that several notebooks draw. Each function draws what it is given, on given axes."""

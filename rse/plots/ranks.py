@@ -11,9 +11,12 @@ def critical_difference(ranking: Ranking, ax: Axes, printed: float | None = None
     """Fig. 10: mean ranks. A black bar joins methods that the test cannot tell apart."""
     k = len(ranking.ranks)
     ax.set_xlim(0.8, k + 0.2)
+    p_values = ranking.nemenyi.copy()
+    if ranking.too_few:
+        p_values[:] = 0.0  # so that no bar is drawn
     scikit_posthocs.critical_difference_diagram(
         ranking.ranks,
-        ranking.nemenyi * (not ranking.too_few),  # then no bar is drawn
+        p_values,
         ax=ax,
         color_palette={name: COLOURS[name] for name in ranking.ranks.index},
         crossbar_props={"color": "black", "linewidth": 2.5},
@@ -23,7 +26,8 @@ def critical_difference(ranking: Ranking, ax: Axes, printed: float | None = None
     bottom = ax.get_ylim()[0]
     lengths = {"critical difference": ranking.critical_difference, "the paper's": printed}
     if ranking.too_few:
-        lengths, note = {}, "Too few datasets or splits for the test ever to be significant"
+        lengths = {}
+        note = "Too few datasets or splits for the test ever to be significant"
         ax.text((k + 1) / 2, bottom - 0.5, note, ha="center", va="top", color=GREY)
     for row, (name, length) in enumerate(lengths.items(), start=1):
         if length and k > 2:  # two methods get Wilcoxon's test, which has no such length

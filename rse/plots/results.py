@@ -1,11 +1,11 @@
-"""Figures of accuracy, for the paper's experiments and for any other comparison."""
+"""Figures of scores, for the paper's experiments and for any other comparison."""
 
 import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
-from rse.plots.style import COLOURS, GREY, MARKERS, look
+from rse.plots.style import COLOURS, GREY, MARKERS, SHADES, look
 
 _MARKS = {"paper's best": ("#CC79A7", "X", 90), "our best": ("#D55E00", "*", 190)}
 
@@ -17,16 +17,27 @@ def heatmap(
 
     `marks` has a named row, with both parameters, for each point to mark.
     """
-    x, y = scores.columns.name or "r", scores.index.name or "s"
+    x = scores.columns.name or "r"
+    y = scores.index.name or "s"
     mesh = ax.pcolormesh(scores.columns, scores.index, scores, cmap="mako_r", rasterized=True)
     ax.figure.colorbar(mesh, ax=ax, label=label)
-    for name, point in () if marks is None else marks.iterrows():
+    ax.set(xlabel=x, ylabel=y)
+    if marks is None:
+        return
+    for name, point in marks.iterrows():
         colour, marker, size = _MARKS.get(name) or (COLOURS[name], MARKERS[name], 55)
         ax.scatter(
             point[x], point[y], size, colour, marker=marker, label=name, edgecolors="white",
             clip_on=False, zorder=3,
         )  # fmt: skip
-    ax.set(xlabel=x, ylabel=y)
+
+
+def surface(table: pd.DataFrame, ax: Axes, label: str, most: float | None = None) -> None:
+    """Values from 0 to `most`, over two numerical axes: the columns across, the index up."""
+    mesh = ax.pcolormesh(table.columns, table.index, table, cmap=SHADES, vmin=0, vmax=most)
+    ax.figure.colorbar(mesh, ax=ax, label=label)
+    ax.locator_params(integer=True)
+    ax.set(xlabel=table.columns.name, ylabel=table.index.name)
 
 
 def confusion(counts: pd.DataFrame, ax: Axes) -> None:
@@ -39,36 +50,6 @@ def confusion(counts: pd.DataFrame, ax: Axes) -> None:
     ax.tick_params(length=0)
     ax.tick_params(axis="y", rotation=0)
     ax.set(xlabel="predicted class", ylabel="true class")
-
-
-def evolution(history: pd.DataFrame, printed: float, ax: Axes) -> None:
-    """Fig. 4: the best and the mean fitness in each generation."""
-    colour = COLOURS["RSEIM"]
-    ax.plot(history.index, history["best"], color=colour, label="best so far")
-    ax.plot(history.index, history["mean"], color=colour, linestyle=":", label="population mean")
-    if not np.isnan(printed):
-        ax.axhline(printed, color="black", linewidth=1, linestyle="--", label="paper's Table 4")
-    ax.set(xlabel="generation", ylabel="tuning score (accuracy)")
-
-
-def accuracy(summary: pd.DataFrame, printed: pd.Series, majority: float, ax: Axes) -> None:
-    """Figs. 5-6: each method's `mean` and `std`, beside the paper's value."""
-    x = np.arange(len(summary))
-    for i, (method, row) in zip(x, summary.iterrows(), strict=True):
-        label = "ours, ± 1 standard deviation" if i == 0 else None
-        ax.errorbar(
-            i, row["mean"], row["std"], linestyle="", capsize=3,
-            **look(method) | {"label": label},
-        )  # fmt: skip
-    if (printed := printed.reindex(summary.index)).notna().any():
-        ax.plot(x + 0.27, printed, "kD", mfc="none", markersize=5, label="paper's Table 5")
-    if majority > (summary["mean"] - summary["std"]).min() - 0.03:
-        ax.axhline(majority, color=GREY, linestyle="--", linewidth=1, label="majority class")
-    ax.set_xticks(x, summary.index, fontsize=8.5)
-    if sum(len(str(name)) + 1 for name in summary.index) > 20:  # too long to stand side by side
-        for tick in ax.get_xticklabels():
-            tick.set(rotation=45, ha="right", rotation_mode="anchor")
-    ax.set(ylabel="accuracy", xlim=(-0.5, len(x) - 0.4))
 
 
 def lines(
@@ -92,7 +73,8 @@ def dots(
     reference: float | None = None,
 ) -> None:
     """For each entry of the index, a row with a dot for each method, ± its `error`."""
-    y, offsets = np.arange(len(table)), np.linspace(-0.45, 0.45, table.shape[1] + 2)[1:-1]
+    y = np.arange(len(table))
+    offsets = np.linspace(-0.45, 0.45, table.shape[1] + 2)[1:-1]
     for (method, column), offset in zip(table.items(), offsets, strict=True):
         bars = None if error is None else error[method]
         ax.errorbar(column, y + offset, xerr=bars, ls="", lw=1, markersize=5, **look(method))

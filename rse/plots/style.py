@@ -1,7 +1,7 @@
 """One look for every figure."""
 
-from collections.abc import Iterable
-from itertools import cycle
+import math
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -16,6 +16,8 @@ PALETTE = [
     "#332288", "#999933", "#882255", "#44AA99", "#F0E442", "#555555",
 ]  # fmt: skip
 GREY = "#777777"
+#: The colour map for amounts that start at 0.
+SHADES = "rocket_r"
 _LOOKS = {
     "GN": (PALETTE[0], "o"),
     "SE": (PALETTE[1], "s"),
@@ -33,23 +35,36 @@ _LOOKS = {
 class _ByMethod(dict[str, str]):
     """A new name takes the next spare value, and keeps it in every later figure."""
 
-    def __init__(self, part: int, spare: Iterable[str]) -> None:
-        self.usual, self.spares = {name: look[part] for name, look in _LOOKS.items()}, spare
-        self.reset()
+    def __init__(self, usual: dict[str, str], spares: Sequence[str]) -> None:
+        super().__init__(usual)
+        self.usual = usual
+        self.spares = spares
 
     def reset(self) -> None:
         self.clear()
         self.update(self.usual)
-        self.spare = cycle(self.spares)
 
     def __missing__(self, name: str) -> str:
-        return self.setdefault(name, next(self.spare))
+        n_added = len(self) - len(self.usual)
+        self[name] = self.spares[n_added % len(self.spares)]
+        return self[name]
 
 
 # Seven spare colours and six spare markers make 42 different pairs.
 _SPARE = ["#000000", "#AA4499", "#44AA99", "#997700", "#117733", "#CC6677", "#6699CC"]
-COLOURS = _ByMethod(0, _SPARE)
-MARKERS = _ByMethod(1, "d<>x+H")
+COLOURS = _ByMethod({name: colour for name, (colour, _) in _LOOKS.items()}, _SPARE)
+MARKERS = _ByMethod({name: marker for name, (_, marker) in _LOOKS.items()}, "d<>x+H")
+
+
+def reserve_looks(methods: Iterable[object]) -> None:
+    """Give added methods, or their names, the first spare colours and markers, in order.
+
+    Each then looks the same in every notebook of a run, whatever else a notebook draws first.
+    """
+    COLOURS.reset()
+    MARKERS.reset()
+    for method in methods:
+        look(getattr(method, "name", method))
 
 
 def look(name: object) -> dict[str, Any]:
@@ -78,7 +93,7 @@ def panels(
 ) -> tuple[Figure, list[Axes]]:
     """A figure with n axes in rows, each of `size` inches."""
     columns = min(n, columns)
-    rows = -(-n // columns)
+    rows = math.ceil(n / columns)
     figsize = (max(size[0] * columns, 5.0), size[1] * rows + 0.3)
     figure, axes = plt.subplots(rows, columns, figsize=figsize, squeeze=False, **kwargs)
     for ax in axes.flat[n:]:
@@ -88,8 +103,9 @@ def panels(
 
 def legend_below(figure: Figure, *axes: Axes) -> None:
     """Put one legend under the figure, for these panels or for all of them."""
-    entries = [zip(*ax.get_legend_handles_labels(), strict=True) for ax in axes or figure.axes]
-    by_label = {label: handle for panel in entries for handle, label in panel}
-    handles, labels = list(by_label.values()), list(by_label)
-    columns = min(len(labels), int(figure.get_figwidth() / 1.3))
-    figure.legend(handles, labels, loc="outside lower center", ncols=columns)
+    by_label: dict[str, Any] = {}
+    for ax in axes or figure.axes:
+        handles, labels = ax.get_legend_handles_labels()
+        by_label.update(zip(labels, handles, strict=True))
+    columns = min(len(by_label), int(figure.get_figwidth() / 1.3))
+    figure.legend(by_label.values(), by_label.keys(), loc="outside lower center", ncols=columns)

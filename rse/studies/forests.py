@@ -1,9 +1,10 @@
-"""Forests of two-term trees: their accuracy, and their importances where the truth is known."""
+"""Notebook 13: the accuracy of forests, and their importances where the truth is known."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.inspection import permutation_importance
@@ -11,8 +12,10 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from rse.experiments.cache import run_all
 from rse.experiments.design import small_classes_allowed
+from rse.experiments.statistics import standard_error
 from rse.files.datasets import Dataset, load_datasets
 from rse.forest.bagging import RSEForestClassifier
+from rse.plots.results import dots
 from rse.tree import RSETreeClassifier
 
 #: Each kind of made-up table, and each column's true merit. Only the order of the merits counts.
@@ -22,7 +25,8 @@ CASES = {
     "mixed kinds": [1, 1, 1, 1, 0, 0, 0, 0],
     "interaction": [1, 1, 0, 0, 0, 0, 0, 0],
 }
-_FOLDS, _ROWS = 5, 300
+_FOLDS = 5
+_ROWS = 300
 
 
 def accuracy(
@@ -35,7 +39,7 @@ def accuracy(
 
 @small_classes_allowed()
 def _accuracy(data: Dataset, setting: dict, n_trees: int, seed: int) -> pd.DataFrame:
-    name, X, y = data.name, data.X, data.y
+    X, y = data.X, data.y
     cv = StratifiedKFold(_FOLDS, shuffle=True, random_state=seed)
     shared: dict[str, Any] = {"n_estimators": n_trees, "random_state": seed}
     models = {
@@ -49,7 +53,7 @@ def _accuracy(data: Dataset, setting: dict, n_trees: int, seed: int) -> pd.DataF
     for label, model in models.items():
         table = pd.get_dummies(X) if label == "scikit-learn" else X
         scores = cross_val_score(model, table, y, cv=cv, error_score="raise")
-        rows += [(name, label, fold, score) for fold, score in enumerate(scores)]
+        rows += [(data.name, label, fold, score) for fold, score in enumerate(scores)]
     return pd.DataFrame(rows, columns=["dataset", "model", "fold", "accuracy"])
 
 
@@ -61,8 +65,8 @@ def paired_difference(scores: pd.DataFrame, baseline: str) -> pd.DataFrame:
     own = scores[scores.model == baseline].set_index(["dataset", "fold"]).accuracy
     others = scores[scores.model != baseline].join(own.rename("base"), on=["dataset", "fold"])
     gains = (others.accuracy - others.base).groupby([others.dataset, others.model], sort=False)
-    sem = np.sqrt(gains.var() * (1 / gains.size() + 1 / (_FOLDS - 1)))
-    return pd.DataFrame({"mean": gains.mean(), "sem": sem})
+    errors = gains.apply(standard_error, test_share=1 / _FOLDS)
+    return pd.DataFrame({"mean": gains.mean(), "sem": errors})
 
 
 def known_truth(
@@ -96,10 +100,12 @@ def importances(
 def _importances(
     case: str, depth: int | None, setting: dict, n_trees: int, samples: int, seed: int
 ) -> pd.DataFrame:
-    tables, limit = [], "no limit" if depth is None else f"depth {depth}"
+    limit = "no limit" if depth is None else f"depth {depth}"
+    tables = []
     for sample in range(samples):
         rng = np.random.default_rng([seed, sample])
-        train, test = known_truth(case, _ROWS, rng), known_truth(case, _ROWS, rng)
+        train = known_truth(case, _ROWS, rng)
+        test = known_truth(case, _ROWS, rng)
         shared: dict[str, Any] = {"max_depth": depth, "random_state": int(rng.integers(2**31))}
         forest = RSEForestClassifier(n_trees, **setting, **shared).fit(*train)
         vim = forest.vim_
@@ -123,7 +129,8 @@ def _importances(
 
 def pairs_in_order(merit: ArrayLike, importance: ArrayLike) -> float:
     """The share of pairs of unequal merit that `importance` puts in order. A tie counts half."""
-    merit, importance = np.asarray(merit), np.round(np.asarray(importance), 12)
+    merit = np.asarray(merit)
+    importance = np.round(np.asarray(importance), 12)
     order = np.sign(np.subtract.outer(importance, importance))
     return float((order[np.greater.outer(merit, merit)].mean() + 1) / 2)
 
@@ -133,4 +140,13 @@ def ranking_quality(found: pd.DataFrame) -> pd.DataFrame:
     keys = ["trees", "case", "measure"]
     groups = found.groupby([*keys, "sample"], sort=False)[["merit", "importance"]]
     shares = groups.apply(lambda rows: pairs_in_order(rows.merit, rows.importance))
-    return shares.groupby(keys, sort=False).agg(["mean", "sem"])
+    by_case = shares.groupby(keys, sort=False)
+    return pd.DataFrame({"mean": by_case.mean(), "sem": by_case.apply(standard_error)})
+
+
+def intervals(summary: pd.DataFrame, ax: Axes, xlabel: str, reference: float) -> None:
+    """Each `mean` ± one `sem`. The index's first level names the row, and its second the dot."""
+    order = (summary.index.unique(0), summary.index.unique(1))
+    mean = summary["mean"].unstack().loc[order]
+    error = summary["sem"].unstack().loc[order]
+    dots(mean, ax, xlabel, error, reference)

@@ -8,18 +8,16 @@ Every method is scored by nested cross-validation, on all 39 bundled datasets, w
 """
 
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-from rse.experiments import significance
-from rse.experiments.comparison import compare
+from rse.experiments import significance, statistics
 from rse.experiments.design import Study
-from rse.experiments.methods import Entrant
 from rse.experiments.protocols import Datasets
 from rse.search.methods import METHODS, Method
+from rse.studies.fair_comparison.scores import nested_scores
 from rse.studies.fair_comparison.staged import Staged
 
 #: Each question's pairs of methods. The p-values are corrected within a question.
@@ -55,14 +53,6 @@ _METHODS: dict[str, tuple[str | Method, str | None]] = {
 }
 
 
-def nested_scores(
-    datasets: Datasets, study: Study, n_jobs: int, methods: Iterable[Entrant]
-) -> pd.DataFrame:
-    """`compare` by the nested protocol: a row per dataset, method and outer `fold`."""
-    design = asdict(study) | {"protocol": "nested", "repeats": study.outer_folds}
-    return compare(datasets, methods, n_jobs=n_jobs, **design).rename(columns={"repeat": "fold"})
-
-
 def scores(
     datasets: Datasets, study: Study, n_seeds: int, n_jobs: int = -1, methods: Iterable[str] = ()
 ) -> pd.DataFrame:
@@ -72,7 +62,7 @@ def scores(
         for scale in dict.fromkeys(scale for _, scale in chosen):
             design = replace(study, seed=seed, penalty_scale=scale)
             own = [method for method, its in chosen if its == scale]
-            parts.append(nested_scores(datasets, design, n_jobs, own).assign(seed=seed))
+            parts.append(nested_scores(datasets, own, design, n_jobs).assign(seed=seed))
     place = {name: i for i, name in enumerate(_METHODS)}
     rows = pd.concat(parts, ignore_index=True)
     return rows.sort_values("method", key=lambda names: names.map(place), kind="stable")
@@ -87,10 +77,9 @@ def answers(means: pd.DataFrame) -> pd.DataFrame:
     What remains is "inconclusive".
     """
     parts = {question: significance.compare(means, own) for question, own in QUESTIONS.items()}
-    table = pd.concat(parts, names=["question", "pair"]).drop(columns="within 1")
-    t = stats.t(len(means) - 1)
-    error = (table.high - table.lead) / t.ppf(1 - significance.ALPHA / 2)
-    table["p equal"] = t.sf((MARGIN - table.lead.abs()) / error)
-    yes = (table.low > 0) & (table.p < significance.ALPHA)
-    no = (table["p equal"] < significance.ALPHA) | (table.high < 0)
+    table = pd.concat(parts, names=["question", "pair"])
+    leads = [100 * (means[a] - means[b]) for pairs in QUESTIONS.values() for a, b in pairs]
+    table["p equal"] = [statistics.equivalence(lead, MARGIN) for lead in leads]
+    yes = (table.low > 0) & (table.p < statistics.ALPHA)
+    no = (table["p equal"] < statistics.ALPHA) | (table.high < 0)
     return table.assign(answer=np.select([yes, no], ["yes", "no"], "inconclusive"))

@@ -1,29 +1,32 @@
-"""The noise study of Section 4.2.6."""
+"""Notebook 10: the noise study of Section 4.2.6."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from sklearn.base import clone
 
-from rse.compiled import NO_LIMIT, Grower, Options
-from rse.criterion import TwoTerm
+from rse.compiled import Grower
 from rse.encoding import Sample
 from rse.experiments.cache import run_all
+from rse.experiments.methods import Entrant, name_of
 from rse.files.datasets import paper_values
 from rse.nodes import Nodes, normalise
-from rse.search.methods import METHODS
+from rse.plots.style import PALETTE
+from rse.search.estimator import RSESearchCV
+from rse.search.methods import Method
+from rse.search.settings import GINI, SIZES
+from rse.tree import RSETreeClassifier
 
-MEANS, SPREADS = np.array([[2.0, 4.0], [6.0, 8.0]]), np.array([0.6, 0.3])
+#: Each class's mean of X and of Y.
+MEANS = np.array([[2.0, 4.0], [6.0, 8.0]])
+SPREADS = np.array([0.6, 0.3])
 #: The samples in one task for a worker.
 _BLOCK = 25
-
-
-def noise_settings() -> pd.DataFrame:
-    """Table 6, with GN and SE, and with the values that it leaves blank filled in."""
-    fixed = pd.DataFrame({"r": [2.0, 1.0]}, ["GN", "SE"])
-    table = pd.concat([fixed, paper_values("table_6")]).rename_axis("method")
-    return table.fillna({"s": 1.0, "lam": 0.0, "mu": 0.0})
+Trees = Mapping[str, RSETreeClassifier]
 
 
 def noisy_sample(
@@ -33,71 +36,136 @@ def noisy_sample(
 
     `SPREADS` are read as standard deviations, or else as `variances`.
     """
-    rng, y = np.random.default_rng(seed), np.repeat([0, 1], rows_per_class)
+    rng = np.random.default_rng(seed)
+    y = np.repeat([0, 1], rows_per_class)
     X = rng.normal(MEANS[y], np.sqrt(SPREADS) if variances else SPREADS)
     X[:, 1] += noise * rng.standard_normal(len(y))
     return X, y
 
 
-def _stump(grower: Grower, measure: TwoTerm, seed: int) -> Nodes:
-    """The best first split. The estimator's checks would take longer than growing it."""
-    limits = {"max_depth": 1, "min_samples_split": 2, "min_samples_leaf": 1}
-    return grower.grow(grower.sample.weight, measure, limits, Options(seed=seed))
+def stumps(added: Iterable[Entrant] = ()) -> dict[str, RSETreeClassifier]:
+    """A tree of one split for each of the paper's methods, and each added one that is a criterion.
+
+    The paper's have the settings of Table 6.
+    """
+    trees = {"GN": RSETreeClassifier(r=2.0), "SE": RSETreeClassifier(r=1.0)}
+    for name, setting in paper_values("table_6").iterrows():
+        trees[name] = RSETreeClassifier(**setting.dropna())
+    for method in added:
+        if isinstance(method, Method):
+            trees[method.name] = _at_the_middle(method)
+        elif method == "gain ratio":
+            trees[name_of(method)] = RSETreeClassifier(criterion="gain_ratio")
+    return {name: tree.set_params(max_depth=1) for name, tree in trees.items()}
+
+
+def _at_the_middle(method: Method) -> RSETreeClassifier:
+    """A method's tree at the middle of each range. Here no search could tell settings apart."""
+    middle: dict[str, Any] = {}
+    for name, values in (method.grid or {}).items():
+        listed = list(values)
+        middle[name] = listed[len(listed) // 2]
+    for name, (low, high) in (method.bounds or {}).items():
+        middle[name] = (low + high) / 2
+    grid = {name: [value] for name, value in middle.items() if name not in SIZES}
+    search = RSESearchCV(replace(method, grid=grid, bounds=None), cv=2)
+    return clone(search.fit(*noisy_sample(0.0, 10, 0)).best_estimator_)
+
+
+def settings(trees: Trees) -> pd.DataFrame:
+    """Table 6, for these trees. A criterion other than the RS-entropy has only its own r and s."""
+    rows = {}
+    for name, tree in trees.items():
+        shown = list(GINI) if tree.criterion == "rs" else ["lam", "mu"]
+        rows[name] = {key: getattr(tree, key) for key in shown} | (tree.criterion_params or {})
+    return pd.DataFrame(rows.values(), pd.Index(rows, name="method"))
+
+
+def remarks(added: Iterable[Entrant]) -> Iterator[str]:
+    """Where the study cannot take an added method just as it is, a sentence that says so."""
+    for method in added:
+        name = name_of(method)
+        tree = stumps([method]).get(name)
+        if tree is None:
+            yield f"{name} is left out: this study compares criteria, each on a single split."
+            continue
+        if isinstance(method, Method) and (method.bounds or len(method.settings()) > 1):
+            yield f"{name} is not tuned here, but takes the middle value of each of its parameters."
+        if tree.measure().of_split:
+            yield f"{name} scores whole splits, so its Eq. 28 share uses Shannon's entropy."
+
+
+def has_second_term(tree: RSETreeClassifier) -> bool:
+    """Whether a tree adds a penalty for a numerical column."""
+    return tree.lam > 0 or tree.penalty is not None
+
+
+def _first_split(tree: RSETreeClassifier, grower: Grower) -> Nodes:
+    """`fit` would spend longer on its checks than on growing the tree."""
+    return tree.fit_sample(grower.sample, grower).tree_
 
 
 def _some_samples(
     numbers: range,
+    trees: Trees,
     noises: list[float],
     rows_per_class: int,
     seed: int,
-    scale: str | None,
     variances: bool,
-    methods: list[str],
-) -> list[list[dict]]:
-    """For each noise level, the rows of these samples."""
-    measures, ties = {}, {}
-    for i, (method, setting) in enumerate(noise_settings().iterrows()):
-        measures[method] = TwoTerm(**setting, penalty_scale=scale)
-        for noise in noises:
-            # Every third number is used, so that a seed gives the results that it always has.
-            rng = np.random.RandomState([seed, i, round(1000 * noise)])
-            ties[method, noise] = rng.randint(1, NO_LIMIT, 3 * numbers.stop)[2::3].tolist()
-    levels: list[list[dict]] = [[] for _ in noises]
+) -> list[tuple]:
+    trees = {name: clone(tree) for name, tree in trees.items()}
+    rows = []
     for number in numbers:
         X, y = noisy_sample(0.0, rows_per_class, [seed, number], variances)
-        sample, only_x = Sample.of(X, y), Sample.of(X[:, :1], y)
-        grower = Grower(only_x)  # X gets no noise, so its stumps serve every level
-        of_x = {method: _stump(grower, measures[method], 1).vim()[0] for method in methods}
-        for noise, rows in zip(noises, levels, strict=True):
-            X = noisy_sample(noise, rows_per_class, [seed, number], variances)[0]
-            both, only_y = Grower(replace(sample, X=X)), Grower(replace(only_x, X=X[:, 1:].copy()))
-            for method in methods:
-                first = _stump(both, measures[method], ties[method, noise][number])
-                on_y = first if first.feature[0] == 1 else _stump(only_y, measures[method], 1)
-                vim = normalise(np.array([of_x[method], on_y.vim()[0]]))[1]
-                chosen = float(first.feature[0])
-                rows.append({"noise": noise, "method": method, "vim": vim, "chosen": chosen})
-    return levels
+        both = Sample.of(X, y)
+        single = Sample.of(X[:, :1], y)
+        only_x = Grower(single)  # X gets no noise, so its scores serve every level
+        vim_of_x = {name: _first_split(tree, only_x).vim()[0] for name, tree in trees.items()}
+        for noise in noises:
+            X, _ = noisy_sample(noise, rows_per_class, [seed, number], variances)
+            # A tie goes to the first column. All the methods get the same random order, so that
+            # two that score splits alike also choose alike.
+            order = np.random.default_rng([seed, number, round(1000 * noise), 1]).permutation(2)
+            shuffled = Grower(replace(both, X=X[:, order].copy()))
+            only_y = Grower(replace(single, X=X[:, 1:].copy()))
+            for name, tree in trees.items():
+                first = _first_split(tree, shuffled)
+                chose_y = order[first.feature[0]] == 1
+                on_y = first if chose_y else _first_split(tree, only_y)
+                _, share = normalise(np.array([vim_of_x[name], on_y.vim()[0]]))
+                rows.append((noise, name, share, float(chose_y)))
+    return rows
 
 
 def noise_study(
-    noises: list[float],
+    trees: Trees,
+    noises: Iterable[float],
     rows_per_class: int = 100,
     samples: int = 200,
     seed: int = 0,
     n_jobs: int = -1,
-    penalty_scale: str | None = "minmax",
+    *,
+    scaled: bool = True,
     variances: bool = False,
-    methods: Iterable[str] = METHODS,
 ) -> pd.DataFrame:
-    """Two readings of Table 7, for feature Y: a row per noise level, method and sample.
+    """Two readings of Table 7, for feature Y: a row per sample, noise level and method.
 
     `vim` is Y's share of the Eq. 28 scores of each feature's best first split, and `chosen`
-    is 1 where the first split uses Y, with ties broken at random.
+    is 1 where the first split uses Y, with ties broken at random. `scaled` is whether the second
+    term scales a column to its range.
     """
-    design = (list(noises), rows_per_class, seed, penalty_scale, variances, list(methods))
-    calls = [
-        (range(samples)[start : start + _BLOCK], *design) for start in range(0, samples, _BLOCK)
-    ]
-    by_level = zip(*run_all(_some_samples, calls, n_jobs), strict=True)
-    return pd.DataFrame([row for blocks in by_level for block in blocks for row in block])
+    scale = "minmax" if scaled else None
+    trees = {name: clone(tree).set_params(penalty_scale=scale) for name, tree in trees.items()}
+    design = (trees, list(noises), rows_per_class, seed, variances)
+    blocks = [range(samples)[start : start + _BLOCK] for start in range(0, samples, _BLOCK)]
+    results = run_all(_some_samples, [(block, *design) for block in blocks], n_jobs)
+    rows = [row for block in results for row in block]
+    return pd.DataFrame(rows, columns=["noise", "method", "vim", "chosen"])
+
+
+def two_classes(X: np.ndarray, y: np.ndarray, ax: Axes) -> None:
+    """A sample of the noise study."""
+    for k, (name, marker) in enumerate(zip("AB", "os", strict=True)):
+        rows = X[y == k]
+        ax.scatter(rows[:, 0], rows[:, 1], 12, PALETTE[k], marker=marker, label=f"class {name}")
+    ax.set(xlabel="feature X", ylabel="feature Y")

@@ -1,4 +1,4 @@
-"""The paper's experiment under each way of making the choices that it leaves open."""
+"""Notebook 19: the paper's experiment under each way of making the choices that it leaves open."""
 
 from dataclasses import dataclass, replace
 from itertools import product
@@ -12,7 +12,8 @@ from rse.files.datasets import Dataset, load_datasets
 from rse.search.methods import METHODS
 from rse.search.optimisers import BUDGET
 
-DEPTHS, LEAVES = (5, 10, 15, 20), (1, 3, 5)
+DEPTHS = (5, 10, 15, 20)
+LEAVES = (1, 3, 5)
 #: The levels of Car's columns, each column's in rising order. Scale's are numbers already.
 CAR_LEVELS = ["2", "3", "4", "5more", "more", "low", "small", "med", "big", "high", "vhigh"]
 
@@ -41,16 +42,20 @@ def draw(n: int = 24, seed: int = 0) -> list[Reading]:
     for i in range(n):
         pair, opposite = divmod(i, 2)
         answer = answers[(pair + pair // len(limits)) % len(answers)]
-        choices = (yes != bool(opposite) for yes in answer)
-        drawn.append(Reading(seed + i, *limits[pair % len(limits)], *choices))
+        shuffled, scaled, ordered = (not yes if opposite else yes for yes in answer)
+        depth, leaf = limits[pair % len(limits)]
+        drawn.append(Reading(seed + i, depth, leaf, shuffled, scaled, ordered))
     return drawn
 
 
 def as_numbers(data: Dataset) -> Dataset:
     """Car or Scale with each level replaced by its place in the order. Others are unchanged."""
-    if data.name not in ("Car", "Scale"):
+    if data.name == "Car":
+        X = data.X.astype(str).map(CAR_LEVELS.index)
+    elif data.name == "Scale":
+        X = data.X.astype(int)
+    else:
         return data
-    X = data.X.astype(str).map(CAR_LEVELS.index) if data.name == "Car" else data.X.astype(int)
     return replace(data, X=X.rank(method="dense"))
 
 
@@ -86,16 +91,12 @@ def scores(
 
     Each search tries the paper's number of settings, or `budget` if that is fewer.
     """
-    tables = {name: (data, as_numbers(data)) for name, data in load_datasets(datasets).items()}
+    tables = load_datasets(datasets)
+    numbered = {name: as_numbers(data) for name, data in tables.items()}
     keys = list(product(range(len(readings)), ["tuning", "held-out"], tables, METHODS))
-    calls = [
-        (
-            tables[name][readings[i].ordered],
-            method,
-            protocol,
-            design(readings[i], protocol, method, budget),
-        )
-        for i, protocol, name, method in keys
-    ]
+    calls = []
+    for i, protocol, name, method in keys:
+        data = numbered[name] if readings[i].ordered else tables[name]
+        calls.append((data, method, protocol, design(readings[i], protocol, method, budget)))
     index = pd.MultiIndex.from_tuples(keys, names=["reading", "protocol", "dataset", "method"])
     return pd.DataFrame(run_all(_search, calls, n_jobs), index).reset_index()

@@ -31,13 +31,6 @@ def test_each_method_has_its_own_look_and_keeps_it(ax, k):
     assert look("GN")["color"] == "#0072B2"
 
 
-@pytest.mark.parametrize("printed", [{"GN": 0.5, "SE": 0.6}, {}])
-def test_the_papers_values_stand_only_beside_its_methods(ax, printed):
-    results.accuracy(scores(6).agg(["mean", "std"]).T, pd.Series(printed, dtype=float), 0.1, ax)
-    papers = [line.get_ydata() for line in ax.lines if "paper" in line.get_label()]
-    np.testing.assert_array_equal(papers, [[0.5, *[np.nan] * 5]] if printed else [])
-
-
 @pytest.mark.parametrize("k", [2, 6])
 def test_the_rank_diagram_names_every_method(ax, k):
     critical_difference(rank_methods(scores(k)), ax)

@@ -3,7 +3,7 @@ import pytest
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 import rse
-from rse.experiments import protocols
+from rse.experiments.design import split
 from rse.files.datasets import load_datasets
 from rse.studies import readings
 
@@ -47,7 +47,7 @@ def test_every_choice_reaches_the_tree(yes):
 
     folds = StratifiedKFold(10, shuffle=yes, random_state=3 if yes else None)
     assert tuned.accuracy == pytest.approx(cross_val_score(tree(tuned), X, y, cv=folds).mean())
-    train, test = protocols.split(y, 0, 3)
+    train, test = split(y, 0, 3)
     assert held.accuracy == tree(held).fit(X.iloc[train], y[train]).score(X.iloc[test], y[test])
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import rse
-from rse.studies.related import filters, voting
+from rse.studies.attribute_selection import filters, voting
 
 
 def test_normalising_divides_by_the_maximum_not_the_range():

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binom
 
-from rse.studies.related import measures
-from rse.studies.related.measures import Impurity, bits
+from rse.studies.gini_versus_gain import measures
+from rse.studies.gini_versus_gain.measures import Impurity, bits
 
 #: A noise column halves the node at random; an informative one separates the classes.
 KINDS = ("noise", "informative")
@@ -42,7 +42,8 @@ def _gain_bias(node_bias: Callable[[int, float], float], kind: str, n: int, p: f
 def series_bias(n: int, p: float, as_printed: bool = False) -> float:
     """Eq. 2, the bias of a node's entropy. As printed, it has p³ in place of (1 - p)³."""
     q = 1 - p
-    squares, cubes = p**2 + q**2, p**3 + (p if as_printed else q) ** 3
+    squares = p**2 + q**2
+    cubes = 2 * p**3 if as_printed else p**3 + q**3
     return (0.5 / n - 2 + (3.5 - 1.5 / n) * squares + (1 / n - 1.5) * cubes) / n
 
 
@@ -99,7 +100,8 @@ def relative_noise_bias(
 
 def from_many_values(n: int, most: int, n_samples: int, seed: int) -> pd.DataFrame:
     """Fig. 2: each measure's mean when m levels and k classes are uniform and independent."""
-    rng, rows = np.random.default_rng(seed), []
+    rng = np.random.default_rng(seed)
+    rows = []
     for k, m in product(range(2, most + 1), repeat=2):
         tables = rng.multinomial(n, np.full(m * k, 1 / (m * k)), n_samples).reshape(-1, m, k)
         rows.append((k, m, *(measure(tables).mean() for measure in MEASURES.values())))

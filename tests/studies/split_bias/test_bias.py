@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rse
-from rse.studies.related import bias
+from rse.studies.split_bias import bias
 
 
 def test_their_value_at_one_half():

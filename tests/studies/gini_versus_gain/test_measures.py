@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.stats import chi2_contingency
 
-from rse.studies.related import measures
+from rse.studies.gini_versus_gain import measures
 
 # Quinlan's (1986) outlook column, whose gain he gives as 0.246 and split information as 1.577.
 OUTLOOK = [[2, 3], [4, 0], [3, 2]]

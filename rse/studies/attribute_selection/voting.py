@@ -15,7 +15,7 @@ from rse.encoding import Sample
 from rse.growth import grow
 from rse.nodes import Nodes
 from rse.splits import Split, Subset
-from rse.studies.related.filters import FILTERS, TOLERANCE, Filter, first_highest
+from rse.studies.attribute_selection.filters import FILTERS, TOLERANCE, Filter, first_highest
 
 _GINI = TwoTerm()
 

@@ -2,7 +2,7 @@ import pytest
 from scipy.special import stirling2
 
 import rse
-from rse.studies.related import operations
+from rse.studies.split_bias import operations
 
 
 def test_groupings_are_stirling_numbers():

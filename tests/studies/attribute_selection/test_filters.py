@@ -5,8 +5,8 @@ import pytest
 from sklearn.feature_selection import chi2, f_classif, r_regression
 from sklearn.metrics import normalized_mutual_info_score
 
-from rse.studies.related import filters
-from rse.studies.related.filters import FILTERS
+from rse.studies.attribute_selection import filters
+from rse.studies.attribute_selection.filters import FILTERS
 
 # The class means are 0.5 and 5, the mean is 2.75, and the range is 7.
 COLUMN, CLASSES = np.array([[0.0], [1.0], [3.0], [7.0]]), np.array(["a", "a", "b", "b"])

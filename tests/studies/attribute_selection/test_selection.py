@@ -5,7 +5,7 @@ import pytest
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 import rse
-from rse.studies.related import selection
+from rse.studies.attribute_selection import selection
 
 
 @pytest.mark.slow
@@ -18,7 +18,7 @@ def test_comparison_scores_every_method_on_the_same_folds():
     cart = rse.RSETreeClassifier(max_depth=2, min_samples_leaf=3)
     folds = StratifiedKFold(2, shuffle=True, random_state=0)
     expected = cross_val_score(cart, *rse.load_dataset("Iris"), cv=folds)
-    assert results.query("method == 'CART'").accuracy.tolist() == pytest.approx(expected)
+    assert results.query("method == 'GN'").accuracy.tolist() == pytest.approx(expected)
     assert results.query("method == 'Fisher score'").accuracy.min() > 0.9
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import rse
-from rse.studies.related import disagreement
+from rse.studies.gini_versus_gain import disagreement
 
 
 def rs(r, s):

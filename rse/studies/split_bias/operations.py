@@ -47,7 +47,8 @@ def with_noise_columns(
     The class says which of the effective columns are at their first level, so the true tree
     is complete, as theirs is. In the noisy copy, the share `wrong` of the labels is redrawn.
     """
-    index, rng = pd.Index(n_noise, name="noise columns"), np.random.default_rng(seed)
+    index = pd.Index(n_noise, name="noise columns")
+    rng = np.random.default_rng(seed)
     X = rng.integers(levels, size=(n_rows, n_effective + index.max()))
     clean = (X[:, :n_effective] == 0) @ 2 ** np.arange(n_effective)
     noisy = np.where(rng.random(n_rows) < wrong, rng.permutation(clean), clean)

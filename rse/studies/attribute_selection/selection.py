@@ -1,22 +1,22 @@
-"""Cross-validate the filters and their votes, beside exhaustive CART and RSEIM."""
+"""Cross-validate the filters and their votes, beside GN and RSEIM, which search every column."""
 
 from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
 import pandas as pd
-from scipy.stats import sem, t
 
 from rse.encoding import Sample
 from rse.experiments.cache import run_all
 from rse.experiments.design import small_classes_allowed
+from rse.experiments.statistics import mean_interval
 from rse.files.datasets import Dataset, load_datasets
 from rse.nodes import Nodes
 from rse.search.estimator import RSESearchCV
 from rse.search.folds import Folds, make_folds
 from rse.search.methods import DEFAULT_LIMITS
-from rse.studies.related.filters import FILTERS
-from rse.studies.related.voting import groups, grow_filtered, scaled, vote
+from rse.studies.attribute_selection.filters import FILTERS
+from rse.studies.attribute_selection.voting import groups, grow_filtered, scaled, vote
 from rse.tree import RSETreeClassifier
 
 CHOSEN = "filter chosen in training"
@@ -49,16 +49,18 @@ def score_fold(
     trees = {("filter", name): grow_filtered(train, f, **limits) for name, f in FILTERS.items()}
     trees["chosen", CHOSEN] = trees["filter", teams["all"][0]]
     for team, names in teams.items():
-        plain, weighted = dict.fromkeys(names, 1.0), {name: merit[name] for name in names}
+        plain = dict.fromkeys(names, 1.0)
+        weighted = {name: merit[name] for name in names}
         trees["vote", team] = grow_filtered(train, vote(plain), **limits)
         trees["vote", f"{team}, weighted"] = grow_filtered(train, vote(weighted), **limits)
     rows = [(*key, _accuracy(tree, test), tree.is_leaf.sum()) for key, tree in trees.items()]
 
     search = RSESearchCV(cv=inner, n_evaluations=n_evaluations, random_state=seed, **limits)
-    for name, model in {
-        "CART": RSETreeClassifier(**limits).fit(train.X, train.y),
+    exhaustive = {
+        "GN": RSETreeClassifier(**limits).fit(train.X, train.y),
         "RSEIM": search.fit(train.X, train.y).best_estimator_,
-    }.items():
+    }
+    for name, model in exhaustive.items():
         rows.append(("exhaustive", name, model.score(test.X, test.y), model.get_n_leaves()))
     return pd.DataFrame(rows, columns=["kind", "method", "accuracy", "leaves"])
 
@@ -96,8 +98,8 @@ def against(accuracy: pd.DataFrame, baseline: pd.Series) -> pd.DataFrame:
 
     `low` and `high` are Student's 95% interval for the mean lead, over the datasets.
     """
-    lead = (accuracy - baseline).round(9)
-    n, mean = lead.shape[1], lead.mean(axis=1)
-    half = t.ppf(0.975, n - 1) * sem(lead, axis=1) if n > 1 else np.nan
-    counts = {"wins": (lead > 0).sum(axis=1), "losses": (lead < 0).sum(axis=1)}
-    return pd.DataFrame({"lead": mean, "low": mean - half, "high": mean + half, **counts})
+    rows = {}
+    for method, leads in (accuracy - baseline).round(9).iterrows():
+        low, high = mean_interval(leads)
+        rows[method] = (leads.mean(), low, high, (leads > 0).sum(), (leads < 0).sum())
+    return pd.DataFrame(rows.values(), accuracy.index, ["lead", "low", "high", "wins", "losses"])

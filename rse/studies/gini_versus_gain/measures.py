@@ -66,7 +66,8 @@ def gain_ratio(tables: ArrayLike) -> np.ndarray:
 def chi_squared_p(tables: ArrayLike) -> np.ndarray:
     """The p-value of Pearson's test of independence, leaving out empty branches and classes."""
     counts = _as_tables(tables)
-    sizes, classes = counts.sum(axis=-1), counts.sum(axis=-2)
+    sizes = counts.sum(axis=-1)
+    classes = counts.sum(axis=-2)
     expected = sizes[..., :, None] * classes[..., None, :] / sizes.sum(axis=-1)[..., None, None]
     cells = (counts - expected) ** 2 / np.where(expected > 0, expected, 1)
     freedom = ((sizes > 0).sum(axis=-1) - 1) * ((classes > 0).sum(axis=-1) - 1)

@@ -38,7 +38,8 @@ def _filter(score: Filter) -> Filter:
         if X.ndim != 2 or not 0 < len(X) == len(y) or not np.isfinite(X).all():
             raise ValueError("a filter needs a table of finite numbers, and a class for each row")
         codes = np.unique(y, return_inverse=True)[1]
-        scores, varies = np.zeros(X.shape[1]), np.ptp(X, axis=0) > 0
+        scores = np.zeros(X.shape[1])
+        varies = np.ptp(X, axis=0) > 0
         if varies.any() and codes.any():
             scores[varies] = score(X[:, varies], codes)
         return scores
@@ -79,7 +80,8 @@ def relief_f(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     X = (X - X.min(axis=0)) / np.ptp(X, axis=0)
     distance = cdist(X, X, "cityblock").round(9)  # of equally near rows, the first is taken
     np.fill_diagonal(distance, np.inf)
-    sizes, scores = np.bincount(y), np.zeros(X.shape[1])
+    sizes = np.bincount(y)
+    scores = np.zeros(X.shape[1])
     for k, size in enumerate(sizes):
         members = np.flatnonzero(y == k)
         nearest = members[np.argsort(distance[:, members], kind="stable")[:, :NEIGHBOURS]]
@@ -96,7 +98,8 @@ def fisher_score(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     scikit-learn's `f_classif` is a multiple of this, but is not finite in some small nodes.
     """
     fitted = _class_means(X, y)[y]
-    between, within = fitted.var(axis=0), (X - fitted).var(axis=0)
+    between = fitted.var(axis=0)
+    within = (X - fitted).var(axis=0)
     return between / np.maximum(within, TOLERANCE * between)
 
 
@@ -106,7 +109,8 @@ def chi_squared(X: np.ndarray, y: np.ndarray) -> np.ndarray:
 
     This is scikit-learn's `chi2`, whose checks of its input would cost more than the tree.
     """
-    X, sizes = X - X.min(axis=0), np.bincount(y)[:, None]
+    X = X - X.min(axis=0)
+    sizes = np.bincount(y)[:, None]
     return chisquare(sizes * _class_means(X, y), sizes * X.mean(axis=0)).statistic
 
 
@@ -136,7 +140,8 @@ def fast_correlation(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     A column is redundant, and scores 0, if it shares at least as much with a better column.
     """
     codes = ((rankdata(X, axis=0) - 0.5) * BINS // len(X)).astype(int)
-    relevance, scores = symmetrical_uncertainty(codes, y), np.zeros(X.shape[1])
+    relevance = symmetrical_uncertainty(codes, y)
+    scores = np.zeros(X.shape[1])
     waiting = np.flatnonzero(relevance > TOLERANCE)
     while len(waiting):
         best = waiting[first_highest(relevance[waiting])]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rse.studies.related import decoys
+from rse.studies.split_bias import decoys
 
 
 def test_only_the_informative_column_knows_the_class():

@@ -26,20 +26,24 @@ def draw(n_rows: int, signal: float, rng: np.random.Generator) -> tuple[dict, np
         "skewed": rng.lognormal(size=n_rows),
         "half missing": np.where(rng.random(n_rows) < 0.5, np.nan, rng.normal(size=n_rows)),
     }
-    return columns | ({"informative": rng.normal(signal * y)} if signal else {}), y
+    if signal:
+        columns["informative"] = rng.normal(signal * y)
+    return columns, y
 
 
 def _shares(
     setting: dict[str, Any], n_rows: int, signal: float, n_samples: int, seed: int
 ) -> pd.Series:
-    rng, chosen = np.random.default_rng(seed), []
+    rng = np.random.default_rng(seed)
+    chosen = []
     tree = RSETreeClassifier(
         max_depth=1, tie_break="random", categorical_features=range(len(CATEGORICAL)), **setting
     )
     for _ in range(n_samples):
         columns, y = draw(n_rows, signal, rng)
         tree.random_state = int(rng.integers(2**31))
-        chosen.append(tree.fit(np.column_stack(list(columns.values())), y).tree_.feature[0])
+        tree.fit(np.column_stack(list(columns.values())), y)
+        chosen.append(tree.tree_.feature[0])
     return pd.Series(100 * np.bincount(chosen, minlength=len(columns)) / n_samples, list(columns))
 
 

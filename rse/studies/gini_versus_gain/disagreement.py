@@ -15,9 +15,10 @@ from rse.experiments.cache import run_all
 from rse.files.datasets import Dataset, load_datasets, paper_values
 from rse.growth import grow
 from rse.splits import TIE, Candidates, Split, Subset
-from rse.studies.related.measures import remaining
+from rse.studies.gini_versus_gain.measures import remaining
 
-GINI, SHANNON = TwoTerm(), TwoTerm(r=1.0)
+GINI = TwoTerm()
+SHANNON = TwoTerm(r=1.0)
 #: Wider than the tree's own tolerance: among millions of pairs, rounding must decide none.
 PAIR_TIE = 1e-9
 
@@ -46,7 +47,8 @@ def _count_pairs(n_rows: int, criterion: TwoTerm) -> tuple[int, int]:
     """All the ordered pairs, over every total with both classes present, and those opposed."""
     if n_rows < 2:
         raise ValueError(f"a node with two classes needs at least 2 rows, not {n_rows}")
-    pairs = n_opposed = 0
+    pairs = 0
+    n_opposed = 0
     for first in range(1, n_rows // 2 + 1):
         mirrored = 1 if 2 * first == n_rows else 2  # swapping the classes changes no score
         found = opposed(binary_tests(first, n_rows - first), criterion)
@@ -99,7 +101,8 @@ def _rivals(dataset: str) -> dict[str, Score]:
         "SE": partial(_two_term, SHANNON),
         "gain ratio": lambda _, candidates: -gain_ratio(candidates),
     }
-    if dataset in (tuned := paper_values("table_4")).index:
+    tuned = paper_values("table_4")
+    if dataset in tuned.index:
         r, s, lam, mu = tuned.loc[dataset, ["r", "s", "lam", "mu"]]
         rivals["RSE"] = partial(_two_term, TwoTerm(r, s))
         rivals["RSEIM"] = partial(_two_term, TwoTerm(r, s, lam, mu))

@@ -1,0 +1,1 @@
+"""Notebook 17: trees that pick a column by a quick score, and search only that one."""

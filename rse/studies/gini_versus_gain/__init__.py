@@ -1,0 +1,1 @@
+"""Notebook 15: how often two criteria rank splits differently."""

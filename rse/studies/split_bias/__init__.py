@@ -1,0 +1,1 @@
+"""Notebook 16: the kinds of useless column that each criterion favours."""
