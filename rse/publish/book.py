@@ -17,7 +17,7 @@ from rse.publish.parameters import note
 #: The parts of the book, and their notebooks' numbers.
 PARTS = {
     "The paper": range(11),
-    "Does it hold?": (11, 12, 19, 20),
+    "Does it hold?": (11, 12, 19, 20, 22),
     "Use it": (13, 14, 18, 21),
     "Related work": (15, 16, 17),
     "More": range(100),
