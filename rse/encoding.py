@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -18,6 +17,8 @@ from numpy.typing import ArrayLike
 from pandas.api.types import infer_dtype
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
+
+from rse.spelling import only_ones, spelling_key
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "integer-na", "decimal", "empty"}
 _DATES = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
@@ -220,11 +221,6 @@ def as_weights(sample_weight: ArrayLike | None, n_rows: int) -> np.ndarray:
     return weight
 
 
-def spelling_key(text: str) -> str:
-    """What is left of a name or a level without its letter case and its spare white space."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
-
-
 def take_rows(X: Table, rows: np.ndarray) -> Table:
     return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
 
@@ -320,14 +316,6 @@ def _codes(column: pd.Series, levels: list) -> np.ndarray:
                 codes[i] = by_number.get(key, spelt_alike) if key else spelt_alike
     # factorize marks a missing value as -1, which picks the last entry.
     return np.array([*codes, len(levels)])[rows]
-
-
-def only_ones(keys: Iterable) -> dict:
-    """Each key's position, or -1 if it comes twice, as 1 does for the levels "1" and "01"."""
-    positions: dict = {}
-    for position, key in enumerate(keys):
-        positions[key] = -1 if key in positions else position
-    return positions
 
 
 def _number_key(level: object, is_text: bool) -> tuple[Decimal, bool] | None:

@@ -1,5 +1,6 @@
 """Label the rows of a file with a saved tree."""
 
+import shutil
 import sys
 import tempfile
 import warnings
@@ -12,8 +13,9 @@ import pandas as pd
 
 import rse
 from rse.batch import Refused
-from rse.files.reading import Reading, as_flags
-from rse.files.values import _inert
+from rse.files.messages import Note, as_flags, naming
+from rse.files.reading import File
+from rse.files.values import inert
 
 
 @contextmanager
@@ -27,25 +29,16 @@ def refusing() -> Iterator[None]:
         raise Refused(as_flags(" ".join(str(error).splitlines()))) from error
 
 
-def predict(model: Path, file: Path, out: Path | None, options: dict[str, Any]) -> None:
+def predict(model: Path, path: Path, out: Path | None, options: dict[str, Any]) -> None:
     """Write the file's own columns, then `prediction` and each class's probability.
 
     `options` are those of `read_table`, and overrule the model's. With no `out`, print the rows.
     """
     with refusing():
         if out:
-            _check_target(out, model, file)
-        labelled, read = _labelled(model, file, options)
-
-    # Spelt like the file, the result opens in the spreadsheet program that saved it.
-    sep = ";" if read.options.get("sep") == ";" else ","
-    sep = "\t" if out and out.suffix.lower() == ".tsv" else sep
-    inert = labelled.map(_inert).rename(columns=_inert)
-    if n := (inert.values != labelled.values).sum() + (inert.columns != labelled.columns).sum():
-        read.notes.append(f"Cells given an apostrophe, lest they run as formulas: {n:,}.")
-    text = inert.to_csv(
-        index=False, sep=sep, decimal=read.options.get("decimal", "."), lineterminator="\n"
-    )
+            _check_target(out, model, path)
+        labelled, file = _labelled(model, path, options)
+    text = _as_csv(labelled, file, out)
     if out:
         # Without a byte order mark, Excel takes accented text for the computer's own encoding.
         _write_whole(text.encode("ascii" if text.isascii() else "utf-8-sig"), out)
@@ -54,31 +47,49 @@ def predict(model: Path, file: Path, out: Path | None, options: dict[str, Any]) 
         while rest:  # an unbuffered stream may take only a part, and fail at the next write
             rest = rest[sys.stdout.buffer.write(rest) :]
         sys.stdout.flush()
-    for note in read.notes:
-        print(f"rse: note: {as_flags(note)}", file=sys.stderr)
+    for note in file.notes:
+        print(f"rse: note: {as_flags(note.text)}", file=sys.stderr)
     if out:
         print(f"Wrote {out}; rows labelled: {len(labelled):,}")
 
 
-def _labelled(model: Path, file: Path, options: dict[str, Any]) -> tuple[pd.DataFrame, Reading]:
+def _labelled(model: Path, path: Path, options: dict[str, Any]) -> tuple[pd.DataFrame, File]:
     tree = rse.load_json(model)
-    names, nodes = tree.columns_.names, tree.tree_
-    needed = {names[j] for j in nodes.feature[~nodes.is_leaf]}
-    read = Reading.of(file, options, options.pop("skip", ()), like=tree, needed=needed)
+    names = tree.columns_.names
+    needed = [names[j] for j in sorted(set(tree.tree_.feature[~tree.tree_.is_leaf]))]
+    with naming(path):
+        file = File.read(path, options, options.pop("skip", ()), like=tree)
+        table = file.table_like(tree, needed)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         warnings.filterwarnings("ignore", "X has feature names")  # a tree fitted to an array
-        shares = tree.predict_proba(read.table.reindex(columns=names))
-    read.notes += [str(warning.message) for warning in caught]
+        shares = tree.predict_proba(table.reindex(columns=names))
+    file.notes += [Note(str(warning.message)) for warning in caught]
 
     added = {"prediction": [str(label) for label in tree.classes_[shares.argmax(axis=1)]]}
     added |= {f"probability_{c}": share for c, share in zip(tree.classes_, shares.T, strict=True)}
     prefix = ""
-    while any(prefix + name in read.text for name in added):
+    while any(prefix + name in file.text for name in added):
         prefix += "new_"
     if prefix:
-        read.notes.append(f"Their names are taken, so the added columns start with {prefix!r}.")
-    return read.text.join(pd.DataFrame(added, read.text.index).add_prefix(prefix)), read
+        note = f"Their names are taken, so the added columns start with {prefix!r}."
+        file.notes.append(Note(note))
+    predictions = pd.DataFrame(added, file.text.index).add_prefix(prefix)
+    return pd.concat([file.text, predictions], axis=1), file
+
+
+def _as_csv(labelled: pd.DataFrame, file: File, out: Path | None) -> str:
+    """Spelt like the file, so that it opens in the spreadsheet program that saved that."""
+    sep = ";" if file.options.get("sep") == ";" else ","
+    if out and out.suffix.lower() == ".tsv":
+        sep = "\t"
+    safe = labelled.map(inert).rename(columns=inert)
+    n_changed = (safe.values != labelled.values).sum() + (safe.columns != labelled.columns).sum()
+    if n_changed:
+        note = f"Cells given an apostrophe, lest they run as formulas: {n_changed:,}."
+        file.notes.append(Note(note))
+    decimal = file.options.get("decimal", ".")
+    return safe.to_csv(index=False, sep=sep, decimal=decimal, lineterminator="\n")
 
 
 def _check_target(out: Path, *sources: Path) -> None:
@@ -92,10 +103,14 @@ def _check_target(out: Path, *sources: Path) -> None:
 
 def _write_whole(content: bytes, out: Path) -> None:
     """If the disk fills, an earlier file stays as it was."""
+    target = out.resolve()
     try:
-        (target := out.resolve()).parent.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=target.parent) as staging:
-            Path(staging, "rows").write_bytes(content)
-            Path(staging, "rows").replace(target)
+            staged = Path(staging, "rows")
+            staged.write_bytes(content)
+            if target.exists():  # its rows may be private
+                shutil.copymode(target, staged)
+            staged.replace(target)
     except OSError as error:
         raise Refused(f"cannot write {out}: {error.strerror}") from error

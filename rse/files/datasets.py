@@ -1,5 +1,7 @@
 """Datasets by name, bundled or a user's, and the numbers that the paper prints."""
 
+from __future__ import annotations
+
 import re
 import warnings
 from collections.abc import Iterable
@@ -88,11 +90,10 @@ def _bundled(name: str) -> Dataset:
 def _from_file(name: str) -> Dataset:
     file, target = _file_and_target(name)
     data = prepare(file, target)
-    left = [f"Column {c!r} is {use}." for c, use in data.columns.use.items() if "left out" in use]
-    if notes := data.notes + left:
-        warnings.warn(f"{file.name}: {' '.join(notes)}", stacklevel=1)
+    if data.notes:
+        warnings.warn(f"{file.name}: {' '.join(data.notes)}", stacklevel=1)
     X = data.X.astype(dict.fromkeys(data.X.select_dtypes(exclude="number"), "category"))
-    return Dataset(f"{file.name}:{data.y.name}", X, data.y)
+    return Dataset(f"{file.name}:{data.y.name}", X, data.y, groups=data.groups)
 
 
 def _load(source: Source) -> list[Dataset]:

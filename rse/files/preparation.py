@@ -1,40 +1,54 @@
 """Turn a user's file into columns and classes, and record what was left out and why."""
 
+from __future__ import annotations
+
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rse.files.reading import Listed, Reading, as_list, find_columns
+from rse.files import screening
+from rse.files.groups import copies, joined
+from rse.files.messages import naming, some
+from rse.files.reading import File, Listed, as_list, find_columns
+from rse.files.target import as_classes, labels_in
+from rse.files.values import amount_in, filled, is_number
 
-MAX_MEGABYTES, MAX_CELLS, MIN_ROWS, MAX_CLASSES = 50, 5_000_000, 20, 100
-_MOST_CODES = 20  # more whole numbers than this are a quantity, unless the user says otherwise
-_ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid)$|^(?i:id)[\W_]|[a-z]I[dD]$|^index$")
-_SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)*|\.\.\.1|level_0")  # after pandas or R read it back
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    rf"(?i)(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d){{1,2}}"
-    rf"|(\d\d?[ -]{_MONTH}|{_MONTH} \d\d?,?)[ -](\d\d){{1,2}})([ T]\d\d?:.*)?"
-    r"|(-?\d+ days?, )?\d+:\d\d(:[\d.]+)?( ?[ap]m)?|-?PT\d+H.*"
-)
-_PLAIN = r"-?(0|[1-9]\d*)([.,]\d*)?([eE][+-]?\d+)?"
+MAX_MEGABYTES = 50
+MAX_CELLS = 5_000_000
+_ASKED = "as asked"
+_CONSTANT = "one value"
+_EMPTY = "empty"
 
 
 @dataclass(frozen=True)
 class Prepared:
+    name: str  # of the file
     X: pd.DataFrame
     y: pd.Series
+    #: None, or an integer for each row. Rows that share one must stay in one fold.
+    groups: np.ndarray | None
     #: For each column of the file: its kind, distinct values, gaps, an example and its use.
     columns: pd.DataFrame
-    #: The rows that were left out for want of a class, numbered as with `read_table(like=...)`.
-    unlabelled: list[int]
+    #: The lines that were skipped or left out. Without them, `read_table` gives the rows of X.
+    other_lines: list[int]
+    #: Those of them that no model could label, such as a row of totals.
+    stray_lines: list[int]
     #: The arguments of `read_table` for a file saved in the same way.
     options: dict[str, Any]
-    #: What was left out of the file, or had to be decided, in sentences.
-    notes: list[str] = field(default_factory=list)
+    #: What was left out, merged or grouped, and how to undo it, in sentences.
+    notes: list[str]
+
+    def __str__(self) -> str:
+        n_numerical = self.X.select_dtypes("number").shape[1]
+        n_categorical = self.X.shape[1] - n_numerical
+        return (
+            f"The target {self.y.name!r} has {self.y.nunique()} classes in {len(self.y):,} rows. "
+            f"Columns used: {n_numerical} numerical and {n_categorical} categorical."
+        )
 
 
 def prepare(
@@ -49,134 +63,169 @@ def prepare(
 ) -> Prepared:
     """Read a file with `read_table`'s options. Raise ValueError if it cannot be analysed.
 
-    `keep` names columns to use though they look like identifiers or dates.
+    `keep` names columns to use though they look like identifiers, dates or leaks.
     """
-    if (size := Path(path).stat().st_size / 1e6) > MAX_MEGABYTES:
+    path = Path(path)
+    megabytes = path.stat().st_size / 1e6
+    if megabytes > MAX_MEGABYTES:
         raise ValueError(
-            f"{Path(path).name} has {size:.1f} MB, over the limit of {MAX_MEGABYTES} MB; "
+            f"{path.name} has {megabytes:.1f} MB, over the limit of {MAX_MEGABYTES} MB; "
             "analyse a sample of its rows"
         )
-    try:
-        # Read as text, a column that is dropped cannot be refused for what it holds.
-        as_text = as_list(categorical) + as_list(drop)
-        read = Reading.of(Path(path), options, skip, as_text, numerical, None, [target], MAX_CELLS)
-    except ValueError as error:
-        raise ValueError(re.sub("in categorical$", r"\g<0> or in drop", str(error))) from error
-    table, notes = read.table, read.notes
-    (target,) = find_columns(target, table)
-    drop, categorical, keep = (find_columns(names, table) for names in (drop, categorical, keep))
-    if target in drop:
-        raise ValueError(f"the target {target!r} cannot also be dropped")
-    spelt, labelled = read.text[target].loc[table.index], table[target].notna()
-    if marks := [repr(mark) if mark else "empty" for mark in spelt[~labelled].unique()]:
-        which = " or ".join(marks)
-        notes.append(f"Rows left out because their class is {which}: {sum(~labelled):,}.")
-        if _is_numerical(table[target]) and set(marks) - {"empty", "'?'"}:
-            notes[-1] += " If that is a class, list the target in categorical."
-    # 01, +1 and 100% must not come back as 1, though +1 beside 1 is still one class.
-    codes = table[target].nunique() <= _MOST_CODES or spelt[labelled].str.isdecimal().all()
-    if codes and _is_numerical(table[target]) and not spelt[labelled].str.fullmatch(_PLAIN).all():
-        table[target] = spelt.map(str).groupby(table[target]).transform("first")
-    rows = table[labelled].reset_index(drop=True)
-    y = _classes(rows[target])
-    # Some programs write each column's type or role in a row or two below its name.
-    if alone := int((y.map(y.value_counts()) == 1).cummin().sum()):
-        lines = " ".join(map(str, table.index[labelled][:alone]))
-        notes.append(f"Classes of one row stand at the top. If not data, set skip to {lines}.")
+    with naming(path):
+        file = File.read(path, options, skip, limit=MAX_CELLS)
+        (target,) = find_columns(target, file.text)
+        dropped = find_columns(drop, file.text)
+        kept = find_columns(keep, file.text)
+        if target in dropped:
+            raise ValueError(f"the target {target!r} cannot also be dropped")
+        table = _labelled_rows(file, target, dropped, categorical, numerical)
+        y = table[target]
 
-    first = table.columns[0]
-    unnamed = "n_columns" not in read.options and re.fullmatch(r"column_\d", first)
-    reasons = {
-        name: _unfit(column, name in keep, bool(unnamed and name == first))
-        for name, column in rows.items()
-    }
-    reasons |= dict.fromkeys(drop, "as asked")
-    uses = {name: f"left out: {why}" if why else "used" for name, why in reasons.items()}
-    uses[target] = "target"
-    X = rows[[name for name, use in uses.items() if use == "used"]]
-    _check_features(X)
-    columns = pd.DataFrame(
-        [(*_describe(column), uses[name]) for name, column in table.items()],
-        index=pd.Index(table.columns, name="column"),
-        columns=["kind", "distinct", "gaps", "example", "use"],
+        left_out = dict.fromkeys(dropped, _ASKED)
+        left_out |= _unfit(table.drop(columns=[target, *dropped]), y, kept, file)
+        X = table.drop(columns=[target, *left_out])
+        _check_features(X)
+
+    notes = _on_columns(left_out) + [n.text for n in file.notes if n.column not in left_out]
+    groups = _groups(table, X, y, left_out, notes)
+    skipped = [int(line) for line in as_list(skip)]
+    other_rows = file.text.drop(index=table.index)
+    return Prepared(
+        name=path.name,
+        X=X.reset_index(drop=True),
+        y=y.reset_index(drop=True),
+        groups=groups,
+        columns=_summary(table, target, left_out),
+        other_lines=skipped + other_rows.index.tolist(),
+        stray_lines=skipped + _stray_lines(other_rows, X),
+        options=file.options,
+        notes=notes,
     )
-    columns.loc[drop, "kind"] = ""
-    columns.loc[target, "kind"] = "classes"
-    unlabelled = np.flatnonzero(~labelled.reindex(read.text.index, fill_value=False)).tolist()
-    return Prepared(X, y, columns, unlabelled, read.options, notes)
 
 
-def _is_numerical(column: pd.Series) -> bool:
-    return column.dtype.kind in "if"
+def _labelled_rows(
+    file: File, target: str, dropped: list[str], categorical: Listed, numerical: Listed
+) -> pd.DataFrame:
+    """The rows that have a class. They alone decide the kinds of the columns."""
+    text = file.without_empty_rows()
+    if list(text).count(target) > 1:
+        raise ValueError(f"two columns are named {target!r}; rename one")
+    text = text.loc[:, ~(text.columns.duplicated() & text.columns.isin(dropped))]
+    kinds = file.kinds(categorical, numerical)
+    kinds.can_drop = True
+    marks = file.options.get("na_values", [])
+    labels = labels_in(text[target], marks, target in kinds.levels, file.notes)
+    text = text.loc[labels.index]
+    text[target] = labels
+    # Read as text, a column that is dropped cannot be refused for what it holds.
+    kinds.levels |= {name: [] for name in dropped}
+    if not all(map(is_number, labels.unique())):
+        kinds.levels[target] = []
+    table = file.table(text, kinds)
+    table = table[table[target].notna()]  # -999.0 is a gap too, if -999 is in na_values
+    return table.assign(**{target: as_classes(table[target], labels[table.index])})
 
 
-def _is_whole(column: pd.Series) -> bool:
-    return _is_numerical(column) and bool(((column % 1 == 0) & (column.abs() < 2**63)).all())
-
-
-def _describe(column: pd.Series) -> tuple[str, int, int, str]:
-    example = next((f"{v:.12g}" if isinstance(v, float) else str(v) for v in column.dropna()), "")
-    kind = "numerical" if _is_numerical(column) else "categorical"
-    short = example if len(example) <= 30 else f"{example[:29]}…"
-    return kind, column.nunique(), int(column.isna().sum()), short
-
-
-def _classes(y: pd.Series) -> pd.Series:
-    target, n = f"the target {y.name!r}", y.nunique()
-    if n < 2:
-        held = f"only the class {y.tolist()[0]!r}" if n else "no values"
-        raise ValueError(f"{target} has {held}; a classifier needs at least two classes")
-    if _is_numerical(y) and not (_is_whole(y) and n <= _MOST_CODES):
-        raise ValueError(
-            f"{target} looks continuous, with {n} different numbers; group them into classes, "
-            "or list it in categorical if they are codes"
-        )
-    if len(y) < MIN_ROWS:
-        raise ValueError(f"only {len(y)} rows have a class; a comparison needs {MIN_ROWS}")
-    if n > min(MAX_CLASSES, len(y) / 5):
-        raise ValueError(
-            f"{target} has {n} classes in {len(y)} rows; the limit is {MAX_CLASSES} classes, "
-            "with five rows each on average"
-        )
-    return y.astype(np.int64) if _is_numerical(y) else y
-
-
-def _unfit(column: pd.Series, kept: bool, unnamed: bool) -> str:
-    """Why a column cannot help with new rows, or "" if it may."""
-    values = column.dropna()
-    distinct = values.unique()
-    if column.nunique(dropna=False) == 1:
-        return "one value" if len(values) else "empty"
-    if kept or not len(values):
-        return ""
-    if not _is_numerical(column):
-        if np.mean([bool(_DATE.fullmatch(cell)) for cell in distinct[:200]]) > 0.8:
-            return "dates or times"
-    elif not _is_whole(values):
-        return ""
-    if len(distinct) > _MOST_CODES / 2 and (unnamed or _SAVED_INDEX.fullmatch(str(column.name))):
-        return "row names"
-    # Text need not be unique to identify: a family shares one ticket.
-    if not _is_numerical(column) and len(distinct) > 0.6 * len(column):
-        return "an identifier"
-    if len(distinct) > len(column) / 2 and _ID_NAME.search(str(column.name)):
-        return "an identifier"
-    if len(values) < MIN_ROWS or len(distinct) < 0.9 * len(values):
-        return ""
-    if not _is_numerical(column):
-        return "an identifier"
-    # Whole numbers that fill their range once each number the rows. Prices are sparser.
-    return "an identifier" if np.ptp(distinct) < 1.25 * len(distinct) else ""
+def _unfit(X: pd.DataFrame, y: pd.Series, kept: list[str], file: File) -> dict[str, str]:
+    """The columns that cannot help with new rows, and why."""
+    # Copies would hide that an identifier's values all differ.
+    copy_of = copies(X, y)
+    if copy_of is not None:
+        is_first = ~pd.Series(copy_of, X.index).duplicated()
+        X, y = X[is_first], y[is_first]
+    first = file.text.columns[0]
+    has_header = "n_columns" not in file.options
+    reasons = {}
+    for name, column in X.items():
+        if column.nunique(dropna=False) == 1:
+            reasons[name] = _CONSTANT if column.count() else _EMPTY
+        elif name not in kept:
+            is_unnamed = has_header and name == first and bool(re.fullmatch(r"column_\d", name))
+            reasons[name] = screening.why_unfit(column, y, is_unnamed)
+    return {name: reason for name, reason in reasons.items() if reason}
 
 
 def _check_features(X: pd.DataFrame) -> None:
     if X.columns.empty:
         raise ValueError(
-            "no column is left to predict from, without those that are dropped, constant, "
-            "dates or identifiers; list any of the last two in keep"
+            "no column is left to predict from, without those that are dropped or constant, or "
+            "look like identifiers, dates or leaks; to use one of those, list it in keep"
         )
     for name, column in X.select_dtypes(float).items():
         if np.isinf(column).any():
             raise ValueError(
                 f"column {name!r} holds infinity; list it in drop, or inf in na_values"
             )
+
+
+def _groups(
+    table: pd.DataFrame, X: pd.DataFrame, y: pd.Series, left_out: dict[str, str], notes: list[str]
+) -> np.ndarray | None:
+    """Join the rows that share an identifier, or are copies."""
+    identifiers = [
+        name
+        for name, reason in left_out.items()
+        if reason == screening.IDENTIFIER
+        or (reason == _ASKED and screening.is_named_identifier(table[name], y))
+    ]
+    links = [table[name] for name in identifiers if not table[name].dropna().is_unique]
+    causes = [f"share a value of {' or '.join(repr(link.name) for link in links)}"] if links else []
+    copy_of = copies(X, y)
+    if copy_of is not None:
+        links.append(pd.Series(copy_of))
+        causes.append("repeat each other")
+    groups = joined(links, len(y)) if links else None
+    if groups is not None:
+        notes.append(
+            f"Rows that {' or '.join(causes)} are held out together, so that no tree is tested "
+            f"on what it has seen: the {len(y):,} rows make {groups.max() + 1:,} groups."
+        )
+    return groups
+
+
+def _on_columns(left_out: dict[str, str]) -> list[str]:
+    """A sentence on the columns that are left out, if there are any."""
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in left_out.items():
+        by_reason.setdefault(reason, []).append(name)
+    if not by_reason:
+        return []
+    listed = "; ".join(f"{some(names)} ({reason})" for reason, names in by_reason.items())
+    note = f"Columns left out: {listed}."
+    if by_reason.keys() - {_ASKED, _CONSTANT, _EMPTY}:
+        note += " To use one anyway, list it in keep."
+    return [note]
+
+
+def _summary(table: pd.DataFrame, target: str, left_out: dict[str, str]) -> pd.DataFrame:
+    rows = {}
+    for name, column in table.items():
+        row = {
+            "kind": "numerical" if screening.is_numerical(column) else "categorical",
+            "distinct": column.nunique(),
+            "gaps": int(column.isna().sum()),
+            "example": _example(column),
+            "use": "used",
+        }
+        if name == target:
+            row |= {"kind": "classes", "use": "target"}
+        if name in left_out:  # its example may be a person's name
+            row |= {"example": "", "use": f"left out: {left_out[name]}"}
+        if left_out.get(name) == _ASKED:
+            row["kind"] = ""
+        rows[name] = row
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("column")
+
+
+def _example(column: pd.Series) -> str:
+    first = next(iter(column.dropna()), "")
+    text = f"{first:.12g}" if isinstance(first, float) else str(first)
+    return text if len(text) <= 30 else f"{text[:29]}…"
+
+
+def _stray_lines(rows: pd.DataFrame, X: pd.DataFrame) -> list[int]:
+    """Which of the rows that were left out have words in a numerical column."""
+    cells = rows[X.select_dtypes("number").columns]
+    words = [cell for cell in filled(cells.to_numpy().ravel()) if not amount_in(cell)]
+    return cells.index[cells.isin(words).any(axis=1)].tolist()

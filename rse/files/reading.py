@@ -1,12 +1,9 @@
-"""Read a table as people save it.
+"""Read a table as people save it. What is ambiguous is refused, with the option that settles it."""
 
-Nothing is dropped, merged or retyped without a note. What is ambiguous is refused, with the
-option that settles it.
-"""
+from __future__ import annotations
 
 import difflib
 import math
-import re
 import warnings
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -16,20 +13,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rse.files import formats, layout
-from rse.files import values as cells
-from rse.files.formats import Number
-from rse.files.values import GAPS as GAPS
+from rse.files import delimited, layout, workbooks
+from rse.files.columns import Kinds, typed
+from rse.files.messages import Note, located, naming, some
+from rse.spelling import only_ones, spelling_key
 
 if TYPE_CHECKING:  # reading a file should not wait for scikit-learn and numba to load
     from rse.base import TableClassifier
 
 #: Names, marks or line numbers: one, several or none.
 Listed = str | int | Iterable[str | int] | None
-_OPTION = re.compile(
-    r"""(?<!\w)(?:'(?:\\.|[^'\\])*'|"[^"]*"|(set|check|in|or) (sep|decimal|header|encoding|sheet"""
-    r"|skip|na_values|categorical|numerical|drop|keep|cost|scoring)\b)"
-)
 
 
 def read_table(
@@ -44,8 +37,9 @@ def read_table(
     skip: Listed = (),
     categorical: Listed = (),
     numerical: Listed = (),
-    like: "TableClassifier | None" = None,
+    like: TableClassifier | None = None,
     n_columns: int | None = None,
+    units: dict[str, str] | None = None,
 ) -> pd.DataFrame:
     """Read a CSV or TSV file, or a workbook. Each column comes back as numbers or as text.
 
@@ -61,104 +55,162 @@ def read_table(
     encoding : str
         UTF-8 by default.
     na_values : list
-        What marks a gap in any column, besides an empty cell and "?". Among numbers, so do
-        `GAPS`. Marks like "NA" do among text too, if a numerical column has them.
+        What marks a gap in any column, besides an empty cell, "?" and a spreadsheet's errors.
+        Among numbers, so do "NA", "None", "-" and the like. Marks like "NA" do among text too,
+        if a numerical column has them.
     sheet : str
         The worksheet's name, where several visible ones hold cells.
     skip : list of int
         Lines to leave out, such as units or a footnote. The file's first line is 1.
     categorical, numerical : list of names
-        Columns to keep as text though they hold numbers, and to read as numbers though they
-        could be codes.
+        Columns to keep as text, exactly as they are written, and to read as numbers though
+        they could be codes. In other text, spellings such as "Yes" and "yes" are merged.
     like : a fitted model
         Return its columns alone, in its order, each of the kind that it had in training. Rows of
         empty cells are kept. The model's `read_options_`, if it has any, are the defaults.
     n_columns : int
         Refuse any other width. Without a header, a column left out would rename the rest.
+    units : dict
+        With `like`, each numerical column's unit in training, such as "%". Another is refused.
 
     Returns
     -------
     A DataFrame. Its `attrs["options"]` reads another file that was saved in the same way.
-    `attrs["notes"]` says what was left out or had to be decided, and so does one warning.
+    `attrs["notes"]` says what was left out or merged, and so does one warning.
     """
-    saved_as: dict = {"sep": sep, "decimal": decimal, "header": header, "encoding": encoding}
-    saved_as |= {"na_values": na_values, "sheet": sheet, "n_columns": n_columns}
-    read = Reading.of(Path(path), saved_as, skip, categorical, numerical, like)
-    if read.notes:
-        warnings.warn(f"{Path(path).name}: {' '.join(read.notes)}", stacklevel=2)
-    read.table.attrs = {"options": read.options, "notes": read.notes}
-    return read.table.reset_index(drop=True)
+    options = {
+        "sep": sep,
+        "decimal": decimal,
+        "header": header,
+        "encoding": encoding,
+        "na_values": na_values,
+        "sheet": sheet,
+        "n_columns": n_columns,
+        "units": units,
+    }
+    path = Path(path)
+    with naming(path):
+        file = File.read(path, options, skip, like)
+        if like is None:
+            table = file.table(file.without_empty_rows(), file.kinds(categorical, numerical))
+        else:
+            table = file.table_like(like, like.columns_.names, categorical, numerical)
+    notes = [note.text for note in file.notes]
+    if notes:
+        warnings.warn(f"{path.name}: {' '.join(notes)}", stacklevel=2)
+    table.attrs = {"options": file.options, "notes": notes}
+    return table.reset_index(drop=True)
 
 
 @dataclass
-class Reading:
-    """A file that has been read. Both tables are indexed by line."""
+class File:
+    """A file's cells, and what has been found out about it so far."""
 
-    #: Every cell below the header, as it is spelt.
+    #: Every cell below the header, as it is spelt, indexed by line.
     text: pd.DataFrame
-    table: pd.DataFrame
+    #: The arguments of `read_table` for a file that was saved in the same way.
     options: dict[str, Any]
-    notes: list[str]
+    notes: list[Note]
 
     @classmethod
-    def of(
+    def read(
         cls,
         path: Path,
-        saved_as: dict[str, Any],
+        options: dict[str, Any],
         skip: Listed = (),
+        like: TableClassifier | None = None,
+        limit: float = math.inf,
+    ) -> File:
+        """Read up to `limit` cells. The other arguments are those of `read_table`."""
+        if like is not None and not hasattr(like, "columns_"):
+            raise TypeError("like must be a fitted tree, search or forest")
+        options = getattr(like, "read_options_", {}) | _not_default(options)
+        if options.get("decimal") not in (None, ".", ","):
+            raise ValueError(f"decimal must be '.' or ',', not {options['decimal']!r}")
+        if workbooks.is_workbook(path):
+            rows = workbooks.sheet_rows(path, options.get("sheet"), limit)
+            sep = None
+        else:
+            encoding = options.get("encoding", "utf-8")
+            rows, sep = delimited.text_rows(path, options.get("sep"), encoding, limit)
+        for line in as_list(skip):
+            if not str(line).isdecimal() or int(line) not in rows:
+                raise ValueError(f"no row starts on line {line!r}; check skip")
+            del rows[int(line)]
+
+        header = str(options.get("header", "auto")).lower()
+        notes: list[Note] = []
+        known = [] if like is None else like.columns_.names
+        text = layout.with_names(rows, sep, header, known, notes)
+        width = text.shape[1]
+        if options.get("n_columns", width) != width:
+            raise ValueError(
+                f"it has {width} columns, not {options['n_columns']}; fill an absent one with ?"
+            )
+        options |= {"sep": sep, "n_columns": width if header == "none" else None}
+        return cls(text, _not_default(options), notes)
+
+    def without_empty_rows(self) -> pd.DataFrame:
+        is_empty = (self.text == "").all(axis=1)
+        if is_empty.any():
+            self.notes.append(Note(f"Empty rows left out: {located(self.text.index[is_empty])}."))
+        return self.text[~is_empty]
+
+    def kinds(self, categorical: Listed, numerical: Listed) -> Kinds:
+        as_written: dict[str, list] = {name: [] for name in find_columns(categorical, self.text)}
+        return Kinds(set(find_columns(numerical, self.text)), as_written)
+
+    def table(self, text: pd.DataFrame, kinds: Kinds) -> pd.DataFrame:
+        """Some of the cells, as numbers and levels."""
+        table = typed(text, kinds, self.options, self.notes)
+        self.options = _not_default(self.options)
+        return table
+
+    def table_like(
+        self,
+        model: TableClassifier,
+        needed: Collection[str],
         categorical: Listed = (),
         numerical: Listed = (),
-        like: "TableClassifier | None" = None,
-        needed: Collection[str] | None = None,
-        limit: float = math.inf,
-    ) -> "Reading":
-        """As `read_table`, up to `limit` cells. With `needed`, a model's others may be absent."""
-        options = getattr(like, "read_options_", {}) | _given(saved_as)
-        kinds, notes = _kinds_of(like), list[str]()
-        try:
-            text = _text(path, options, as_list(skip), kinds, limit, notes)
-            kinds = {name: kinds[name] for name in kinds if needed is None or name in needed}
-            if absent := [repr(name) for name in kinds if name not in text]:
-                raise ValueError(
-                    f"it lacks columns that the model needs: {', '.join(absent)}; "
-                    f"it has {_some(text.columns)}; if that is wrong, set sep or header"
-                )
-            find_columns(needed, text)
-            empty = (text == "").all(axis=1)
-            if like is None and empty.any():
-                notes.append(f"Empty rows left out: {layout.located(text.index[empty])}.")
-            used = text[~empty] if like is None else text[list(kinds)]
-            kinds |= dict.fromkeys(find_columns(numerical, text))
-            kinds |= {name: [] for name in find_columns(categorical, text)}
-            table = _typed(used, kinds, options, notes, final=like is not None)
-            if like is not None and kinds and len(bare := table.index[table.count(axis=1) == 0]):
-                notes.append(f"Rows with only gaps in the model's columns: {layout.located(bare)}.")
-        except ValueError as error:
-            raise ValueError(f"{path.name}: {error}") from error
-        return cls(text, table, _given(options), notes)
-
-
-def as_flags(message: str) -> str:
-    """A message with each option spelt as on the command line. Quoted text is left alone."""
-    return _OPTION.sub(lambda m: f"{m[1]} --{m[2].replace('_', '-')}" if m[1] else m[0], message)
+    ) -> pd.DataFrame:
+        """The `needed` columns of a model, named and typed as they were in training."""
+        columns = model.columns_
+        text = self.text.set_axis(_as_known(list(self.text), columns.names), axis=1)
+        absent = [name for name in needed if name not in text]
+        if absent:
+            raise ValueError(
+                f"it lacks columns that the model needs: {some(absent)}; "
+                f"it has {some(text.columns)}; if that is wrong, set sep or header"
+            )
+        kinds = self.kinds(categorical, numerical)
+        kinds.is_final = True
+        for name, order, levels in zip(columns.names, columns.order, columns.levels, strict=True):
+            labels = order or levels
+            if labels is None:
+                kinds.numerical.add(name)
+            elif name not in kinds.numerical:
+                kinds.levels.setdefault(name, labels)
+        table = self.table(text[list(needed)], kinds)
+        bare = table.index[table.count(axis=1) == 0]
+        if needed and len(bare):
+            self.notes.append(Note(f"Rows with only gaps in the model's columns: {located(bare)}."))
+        return table
 
 
 def find_columns(wanted: Listed, columns: Iterable[str]) -> list[str]:
     """Spell names as the table does. Letter case does not matter, unless it tells two apart."""
-    columns, found = list(columns), []
+    keys = {column: spelling_key(column) for column in columns}
+    names = []
     for name in map(str, as_list(wanted)):
-        same = [c for c in columns if c == name] or [c for c in columns if _key(c) == _key(name)]
+        key = spelling_key(name)
+        same = [name] if name in keys else [column for column in keys if keys[column] == key]
         if len(same) != 1:
-            keys = difflib.get_close_matches(_key(name), map(_key, columns))
-            near = same or [c for key in dict.fromkeys(keys) for c in columns if _key(c) == key]
-            hint = f"did you mean {_some(near)}?" if near else f"the columns are {_some(columns)}"
+            close = dict.fromkeys(difflib.get_close_matches(key, keys.values()))
+            near = same or [column for key in close for column in keys if keys[column] == key]
+            hint = f"did you mean {some(near)}?" if near else f"the columns are {some(keys)}"
             raise ValueError(f"there is no column {name!r}; {hint}")
-        found += same
-    return found
-
-
-def _key(name: str) -> str:
-    return " ".join(formats.tidy(name).casefold().split())
+        names += same
+    return names
 
 
 def as_list(values: Listed) -> list:
@@ -167,99 +219,19 @@ def as_list(values: Listed) -> list:
     return list(values) if isinstance(values, Iterable) and not np.isscalar(values) else [values]
 
 
-def _some(columns: Iterable[str]) -> str:
-    names = [repr(name) for name in columns]
-    return ", ".join(names if len(names) <= 12 else [*names[:8], "…", *names[-3:]])
+def _as_known(names: list[str], known: list[str]) -> list[str]:
+    """A file's names, each spelt as the one known name that it matches, if that is absent."""
+    absent = list(set(known) - set(names))
+    by_spelling = only_ones(map(spelling_key, absent))
+    exact = set(known)
+    spelt = []
+    for name in names:
+        position = by_spelling.get(spelling_key(name), -1)
+        spelt.append(name if name in exact or position < 0 else absent[position])
+    return spelt
 
 
-def _given(options: dict[str, Any]) -> dict[str, Any]:
-    """Those that are not at their defaults, as plain values."""
+def _not_default(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that are not at their defaults, as plain values."""
     options = options | {"na_values": [str(mark) for mark in as_list(options.get("na_values"))]}
     return {k: v for k, v in options.items() if (v != "auto" if k == "header" else v)}
-
-
-def _kinds_of(model: "TableClassifier | None") -> dict[str, list | None]:
-    """A model's columns, each with its levels, or None if it is numerical."""
-    if model is None:
-        return {}
-    if not hasattr(model, "columns_"):
-        raise TypeError("like must be a fitted tree, search or forest")
-    columns = model.columns_
-    return {name: columns.order[j] or columns.levels[j] for j, name in enumerate(columns.names)}
-
-
-def _text(
-    path: Path, options: dict, skip: list, known: Collection[str], limit: float, notes: list[str]
-) -> pd.DataFrame:
-    """The cells below the header. What is found out about the file is added to `options`."""
-    if (decimal := options.get("decimal")) not in (None, ".", ","):
-        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
-    if formats.is_workbook(path):
-        rows, sep = formats.sheet_rows(path, options.get("sheet"), decimal, limit), None
-        if formats.has_unread_merges(path):
-            notes.append("It has merged cells, which in ods are gaps below their first row.")
-    else:
-        encoding = options.get("encoding", "utf-8")
-        rows, sep = formats.text_rows(path, options.get("sep"), encoding, limit)
-    for line in skip:
-        if not str(line).isdecimal() or rows.pop(int(line), None) is None:
-            raise ValueError(f"no row starts on line {line!r}; check skip")
-    header = str(options.get("header", "auto")).lower()
-    text = layout.with_names(rows, sep, header, known, notes)
-    if (n_columns := options.get("n_columns")) not in (None, width := text.shape[1]):
-        raise ValueError(f"it has {width} columns, not {n_columns}; fill an absent one with ?")
-    options |= {"sep": sep, "n_columns": width if header == "none" else None}
-    return text
-
-
-def _typed(
-    text: pd.DataFrame, kinds: dict, options: dict, notes: list[str], final: bool
-) -> pd.DataFrame:
-    """Each column as numbers or levels. If the kinds are `final`, no option can change them."""
-    marks, sep = options.get("na_values", []), options["sep"]
-    text = text.mask(text.isin(marks), "")
-    free = text[[name for name in text if kinds.get(name) is None]]
-    spelt = free if sep else free.map(lambda cell: "" if isinstance(cell, Number) else cell)
-    shown = options.get("decimal") or cells.decimal_mark(spelt, sep)
-    if sep:  # a workbook's numbers say nothing of how a text file would spell them
-        options["decimal"] = shown
-    elif shown == ",":  # its text has decimal commas, so 1.234 would be read as thousands
-        free = free.map(lambda cell: cell.replace(".", ",") if isinstance(cell, Number) else cell)
-    decimal, table, gaps = shown or ".", {}, set()
-    for name, column in free.items():
-        distinct = column.unique()
-        values = {cell: cells.value_of(cell, decimal) for cell in cells.filled(distinct)}
-        if name not in kinds and cells.are_levels(column, values):
-            if doubt := cells.doubt_about_levels(column, values):
-                notes.append(f"Column {name!r} is read as text: it has {doubt}.")
-            continue
-        if words := [cell for cell, value in values.items() if value != value]:
-            raise ValueError(
-                f"line {(column == words[0]).idxmax()} has {words[0]!r} in the numerical column "
-                f"{name!r}; correct it, list it in na_values, list the line in skip, or check "
-                f"decimal{'' if final else '; or list the column in categorical'}"
-            )
-        if name not in kinds and (pair := cells.spelt_twice(values)):
-            raise ValueError(
-                f"column {name!r} has both {pair[0]!r} and {pair[1]!r}; list it in numerical if "
-                "they are one number, or else in categorical"
-            )
-        if units := [u for u in cells.UNITS if 0 < "".join(values).count(u) < len(values)]:
-            notes.append(f"Column {name!r} may mix units: only some numbers have {_some(units)}.")
-        numbers = column.map(values).astype(float)
-        numbers = numbers.mask(numbers.isin([cells.value_of(mark, decimal) for mark in marks]))
-        whole = ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all()
-        table[name] = numbers.astype(np.int64) if whole else numbers
-        gaps |= {cell for cell in distinct if cell.lower() in cells.WRITTEN_GAPS}
-
-    for name, column in text.drop(columns=list(table)).items():
-        if kinds.get(name):
-            table[name] = cells.as_known_levels(column, kinds[name], decimal)
-            continue
-        if written := [] if name in kinds else sorted(gaps.intersection(column.unique())):
-            notes.append(
-                f"In column {name!r}, {_some(written)} is read as a gap, as it is among the "
-                "numbers. To keep it, list the column in categorical."
-            )
-        table[name] = column.map(str).astype("str").mask(column.isin(["", "?", *written]))
-    return pd.DataFrame(table, text.index, text.columns)

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from rse.files.values import _inert
+from rse.files.values import inert
 
 Best = Literal["max", "min"] | None
 
@@ -46,7 +46,7 @@ def to_csv(table: pd.DataFrame) -> str:
     if isinstance(table.columns, pd.MultiIndex):
         names = [" ".join(filter(None, map(str, name))) for name in table.columns]
         table = table.set_axis(names, axis=1)
-    return _each_text(table, _inert).to_csv(index=_has_index(table), lineterminator="\n")
+    return _each_text(table, inert).to_csv(index=_has_index(table), lineterminator="\n")
 
 
 def formatted(table: pd.DataFrame, digits: int) -> pd.DataFrame:

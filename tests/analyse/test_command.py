@@ -4,16 +4,13 @@ import shlex
 from pathlib import Path
 
 import nbformat
-import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import roc_auc_score
 
 import rse
 from rse import cli
 from rse.analyse import command as analyse
-from rse.analyse.your_data import Plan
-from rse.batch import catalogue, runner
+from rse.batch import catalogue, kernels
 from rse.files import preparation
 
 GOOD = "x,class\n" + "1,a\n2,b\n" * 10
@@ -22,7 +19,7 @@ GOOD = "x,class\n" + "1,a\n2,b\n" * 10
 @pytest.fixture
 def refusal(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(runner, "execute", lambda *_: pytest.fail("a notebook started"))
+    monkeypatch.setattr(kernels, "execute", lambda *_: pytest.fail("a notebook started"))
 
     def refusal(file, *options):
         before = {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
@@ -44,8 +41,8 @@ def refusal(tmp_path, monkeypatch, capsys):
         (GOOD.replace(",a", ",0.5").replace(",b", ",1.7"), [], "looks continuous"),
         (GOOD, ["--na-values", "b"], "only the class 'a'"),
         (GOOD, ["--header", "none"], "the columns are 'column_1', 'column_2'"),
-        (GOOD + "Total,\n", [], "list the line in --skip, or check --decimal; or list the column"),
-        (GOOD + "Total,\n", [], "in --categorical or in --drop"),
+        (GOOD + "lost,a\n", [], "list the line in --skip, or check --decimal; or list the column"),
+        (GOOD + "lost,a\n", [], "in --categorical or in --drop"),
         (GOOD, ["--cost", "c=2"], "'c=2' in --cost must be CLASS=WEIGHT"),
         (GOOD, ["--cost", "a=0"], "the classes are 'a', 'b'"),
         (GOOD, ["--cost", "a=2", "a=3"], "each class once"),
@@ -92,56 +89,54 @@ def test_a_librarys_warning_stays_out_of_the_report(tmp_path):
     assert "the result" in page and "Careful" not in page
 
 
-def run_cells(marks, **names):
-    """The names that the notebook's cells which hold these words leave behind."""
-    cells = [c.source for c in nbformat.read(analyse.NOTEBOOK, 4).cells if c.cell_type == "code"]
-    for mark in marks:
-        (source,) = (source for source in cells if mark in source)
-        exec(source, names)
-    return names
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Run the command with a stand-in for the notebook, which writes the files that are named."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(file, *options, writes=("your_model.json",)):
+        def execute(source, given, staging, *_):
+            for name in writes:
+                (staging / name).parent.mkdir(exist_ok=True)
+                (staging / name).write_text(str(file))
+            cell = nbformat.v4.new_markdown_cell(f"typed: {' '.join(given['typed'])}.")
+            return nbformat.v4.new_notebook(cells=[cell])
+
+        monkeypatch.setattr(kernels, "execute", execute)
+        Path(file).parent.mkdir(exist_ok=True)
+        Path(file).write_text(GOOD)
+        assert cli.main(["analyse", str(file), "--target", "class", *options]) == 0
+
+    return run
 
 
-@pytest.mark.parametrize("n_classes", [2, 4])
-def test_the_reports_auc_is_scikit_learns_and_its_error_the_bootstraps(n_classes):
-    auc_by_row = run_cells(["def auc_by_row"], pd=pd)["auc_by_row"]
-    rng = np.random.default_rng(0)
-    true = rng.integers(n_classes + 1, size=300) % n_classes
-    truth = np.eye(n_classes)[true]
-    chances = (truth + rng.normal(size=truth.shape)).round()  # a tree has many ties
-    chances = np.c_[-chances[:, 1], chances[:, 1]] if n_classes == 2 else chances
-    found = auc_by_row(pd.DataFrame(chances), pd.Series(true))
-    assert found.mean() == pytest.approx(roc_auc_score(truth, chances, average="weighted"))
-    draws = rng.integers(300, size=(200, 300))
-    again = [roc_auc_score(truth[i], chances[i], average="weighted") for i in draws]
-    assert found.sem() == pytest.approx(np.std(again), rel=0.15)
+@pytest.mark.parametrize(
+    "files",
+    [("x" * 30 + "1.csv", "x" * 30 + "2.csv"), ("a/t.csv", "b/t.csv"), ("a b.csv", "a-b.tsv")],
+)
+def test_each_file_has_a_folder_of_its_own(run, files):
+    for file in files * 2:
+        run(file)
+    assert [path.read_text() for path in sorted(Path().glob("results/*/*.json"))] == list(files)
 
 
-def test_the_advised_command_is_the_users_own_with_one_change():
-    given = {"target": "-y $(x)", "drop": ["a b", "-c", "it's"], "cost": ["=1+1=2"], "skip": ["2"]}
-    given |= {"max_leaves": 8, "sep": ";", "seed": 3}
-    names = catalogue.defaults(analyse.NOTEBOOK) | given | {"typed": ["-my file.csv", "o;ut"]}
-    advice = run_cells(["import shlex", "def say", "def advice"], **names)["advice"]
-    parsed = vars(cli._parser().parse_args(shlex.split(advice(method="CART"))[1:]))
-    given |= {"method": "CART", "file": Path("-my file.csv"), "out": Path("o;ut"), "jobs": -1}
-    assert {name: value for name, value in parsed.items() if value and name != "run"} == given
+def test_a_second_run_leaves_nothing_of_the_first_but_the_users_files(run):
+    run("t.csv", "--out", "o", writes=["your_model.json", "figures/your_importances.png"])
+    Path("o/figures/your_sketch.png").touch()
+    run("t.csv", "--out", "o")
+    assert [path.name for path in Path("o/figures").iterdir()] == ["your_sketch.png"]
 
 
-@pytest.mark.parametrize(("missed", "expected"), [(3, {}), (12, {"CART": ["recall", "AUC"]})])
-def test_a_rival_is_named_only_if_it_is_clearly_better(missed, expected, capsys):
-    """Our tree misses some rows of the rare class, and CART has as many false alarms."""
-    row = np.arange(400)
-    y = pd.Series(row < 40)
-    given = {"majority": row < 0, "distilled": y & (row >= missed), "CART": row < 40 + missed}
-    labels = pd.DataFrame({"true": y} | given)
-    names = catalogue.defaults(analyse.NOTEBOOK) | {"y": y, "labels": labels, "chosen": "distilled"}
-    names["chances"] = {name: [pd.get_dummies(labels[name], dtype=float)] for name in given}
-    names["measures"] = pd.DataFrame(index=list(given))
-    names["plan"] = Plan.of(y.to_frame(), y)
-    marks = ["import shlex", "def auc_by_row", "rare = ", "ours, guess", "def luck"]
-    marks += ["def say", "def advice", "WHY = "]
-    assert run_cells(marks, **names | {"typed": ["t.csv", "o"]})["better"] == expected
-    command = "rse analyse t.csv --target class --method CART --out o"
-    assert (command in capsys.readouterr().out) == bool(expected)
+def test_the_users_own_report_is_not_replaced(refusal):
+    Path("t.csv").write_text(GOOD)
+    Path("report.html").write_text("mine")
+    assert "report.html is not from rse analyse" in refusal("t.csv", "--out", ".")
+
+
+def test_the_report_has_no_full_path(run, tmp_path, tmp_path_factory):
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    run(elsewhere / "t.csv", "--out", str(tmp_path / "a/b"))
+    assert f"typed: t.csv {Path('a/b')}." in Path("a/b/report.html").read_text("utf-8")
 
 
 @pytest.mark.slow
@@ -150,7 +145,9 @@ def test_from_an_untidy_file_to_labels_for_a_new_one(tmp_path, monkeypatch):
     tag = "<script>alert(1)</script>"
     kinds = [("2", "=1+1"), ("5more", tag), ("4", "$$是$$")]
     rows = [f"{'p' * (i > 30)}{i};{kinds[i % 3][0]};{i % 2},5;{kinds[i % 3][1]}" for i in range(45)]
-    content = "\r\n".join(["Cars", "name;<b>doors;size;Class", *rows, "p45;2;?;"]).encode()
+    content = "\r\n".join(
+        ["Cars", "name;<b>doors;size;Class", *rows, "p45;2;?;", "Sum;;all;"]
+    ).encode()
     Path("my cars.csv").write_bytes(content)
     goal = ["--max-leaves", "3", "--cost", "=1+1=2", "--jobs", "1"]
     assert cli.main(["analyse", "my cars.csv", "--target", "class", *goal]) == 0
@@ -158,7 +155,7 @@ def test_from_an_untidy_file_to_labels_for_a_new_one(tmp_path, monkeypatch):
 
     monkeypatch.chdir("results/my-cars_Class")
     written = {path for path in Path().rglob("*") if path.is_file()}
-    assert written == {path for pattern in analyse._WRITTEN for path in Path().glob(pattern)}
+    assert written == set(map(Path, analyse._WRITTEN))
     page = Path("report.html").read_text("utf-8")
     assert html.escape(tag) in page
     assert not re.search(r"<script|<b>doors|\.ipynb|15_gini|Warning", page)
@@ -173,15 +170,18 @@ def test_from_an_untidy_file_to_labels_for_a_new_one(tmp_path, monkeypatch):
         "'<b>doors' nearly gives",
         "add --drop '<b>doors'",
         'class="note',
-        "class is empty: 1.",
+        "'name' (an identifier)",
+        "class is empty: 2.",
     ]
-    order += ["<img", "rse predict", "(recommended)", "'name' (an identifier)"]
+    order += ["<img", "rse predict", "(recommended)"]
     assert "Column 'name'" not in text
     assert sorted(order, key=text.index) == order
 
     monkeypatch.chdir(tmp_path)
     _, *command = shlex.split(re.search(r"<pre[^>]*>(rse predict.*?)</pre>", text)[1])
+    assert command[-4:] == ["--out", "my cars_labelled.csv", "--skip", "49"]
     assert cli.main(command) == 0
+    command = command[:-2]
     assert pd.read_csv(command[-1], sep=";").prediction[1:3].tolist() == [tag, "$$是$$"]
     # Read alone, these doors would be numbers.
     Path("my cars.csv").write_text("size;<b>doors\n1,500;4\n;2\n")

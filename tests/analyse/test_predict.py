@@ -57,9 +57,9 @@ def test_the_file_is_read_and_written_as_the_models_own_was(model, capsys):
 
 
 def test_an_unseen_level_is_pointed_out(capsys):
-    assert run("dose,colour\n1,Red\n") == 0
+    assert run("dose,colour\n1,green\n") == 0
     (line,) = capsys.readouterr().err.splitlines()
-    assert "'colour'" in line and "'Red'" in line
+    assert "'colour'" in line and "'green'" in line
 
 
 @pytest.mark.parametrize(
@@ -178,3 +178,24 @@ def test_rows_with_nothing_to_go_on_are_labelled_and_counted(capsys):
     out, err = capsys.readouterr()
     assert pd.read_csv(io.StringIO(out)).prediction.count() == 4
     assert "only gaps in the model's columns: 2 (the first is line 3)" in err
+
+
+def test_names_and_levels_match_but_for_case_and_white_space(capsys):
+    assert run("DOSE,Colour\n1,Red\n1, BLUE \n") == 0
+    out, err = capsys.readouterr()
+    rows = pd.read_csv(io.StringIO(out))
+    assert rows.Colour.tolist() == ["Red", "BLUE"]
+    assert rows.prediction.tolist() == ["low", "'=1+1"]
+    assert "unseen" not in err
+
+
+def test_two_columns_of_one_name_that_the_tree_ignores(capsys):
+    assert run("a,dose,a,colour\n7,1,8,red\n") == 0
+    assert "\n7,1,8,red,low," in capsys.readouterr().out
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no such modes")
+def test_a_private_file_stays_private():
+    Path("out.csv").touch(0o600)
+    assert run("dose,colour\n1,red\n", "--out", "out.csv") == 0
+    assert Path("out.csv").stat().st_mode & 0o777 == 0o600

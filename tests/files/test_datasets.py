@@ -52,7 +52,7 @@ def test_a_file_and_its_target(tmp_path, monkeypatch):
     X, y = rse.load_dataset("ilpd")
     X.assign(**{"a:b": y, "site": "x"}).to_csv("my.csv", index=False)
     assert rse.dataset_names("wine, my.csv:a:b") == ["Wine", f"{tmp_path / 'my.csv'}:a:b"]
-    with pytest.warns(UserWarning, match="'site' is left out"):
+    with pytest.warns(UserWarning, match="Columns left out: 'site'"):
         found = load_datasets(f"wine,{tmp_path}/my.csv:a:b")
     assert {name: data.private for name, data in found.items()} == {
         "Wine": False,

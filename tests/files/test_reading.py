@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from rse import RSETreeClassifier, read_table
-from rse.files.reading import as_flags, find_columns
+from rse.files.messages import as_flags
+from rse.files.reading import find_columns
 
 pytestmark = pytest.mark.filterwarnings(r"ignore:t\.\w+. ")  # notes have their own test
 
@@ -60,10 +61,14 @@ SAVED = {
     "thousands by points": SEMICOLONS.replace("1234", "1.234"),
     "thousands by spaces": SEMICOLONS.replace("1234", "1\u00a0234"),
     "currency": CLEAN.replace("1.5", "$1.50").replace("1234.25", '"$1,234.25"'),
-    "percent": CLEAN.replace("1.5", "150%"),
+    "percent": CLEAN.replace("1.5", "150%").replace("1234.25", "123425 %"),
+    "units": CLEAN.replace("1.5", "1.5 kg").replace("1234.25", "1234.25KG"),
     "exponent and minus": CLEAN.replace("1.5", "15E-1").replace("-2", "−2"),
     "decomposed accents": CLEAN.replace("ü", "u\u0308"),
-    **{f"gap {gap}": CLEAN.replace(",,", f",{gap},") for gap in ["?", "NaN", "n/a", "None", "-"]},
+    **{
+        f"gap {gap}": CLEAN.replace(",,", f",{gap},")
+        for gap in ["?", "NaN", "n/a", "None", "-", "#REF!"]
+    },
 }
 
 
@@ -102,6 +107,7 @@ MANY = "x,y\n" + "".join(f"{i},a\n" for i in range(12))
         ("x;y\n1,234;a\n", "'1,234'.*set decimal", {"decimal": ","}, [1.234]),
         ("x;y\n1.234;a\n", "'1.234'.*set decimal", {"decimal": ","}, [1234]),
         ('x,y\n"1,234",a\n', "'1,234'.*set decimal", {"decimal": "."}, [1234]),
+        ("x\n$5\n£5\n", "mixes units.*in categorical", {"categorical": "x"}, ["$5", "£5"]),
         ("x;y\n1.5;2,5\n", "both.*set decimal", {"categorical": "y"}, [1.5]),
         ("x,y\né,a\n".encode("cp1252"), "set encoding", {"encoding": "cp1252"}, ["é"]),
         ("x\ty\né\ta\n".encode("utf-16"), "set encoding", {"encoding": "utf-16"}, ["é"]),
@@ -232,9 +238,7 @@ def test_without_a_header_a_missing_column_cannot_shift_the_others(read):
         ('"x" "y"\n"1" 5 "a"\n"2" 6 "b"\n', {}, "taken for row names", ["a", "b"]),
         ('"x","y"\n"u",5,7\n"v",6,8\n', {}, "taken for row names", [7, 8]),
         ("x,y\nNA,NA\n1,?\n2,None\n", {}, "'NA' is read as a gap", ["gap", "gap", "None"]),
-        ("y\n2\n2\n3+\n", {}, "'y' is read as text", ["2", "2", "3+"]),
-        ("y\n$5\n£5\n¥500\n", {}, "'y' may mix units.*'£', '¥'", [5, 5, 500]),
-        ("y\n5%\n5\n", {}, "'y' may mix units.*'%'", [0.05, 5]),
+        ("y\nYes\nyes\nyes\n", {}, "'Yes' and 'yes' are merged", ["yes"] * 3),
     ],
 )
 def test_what_is_left_out_or_decided_is_said(read, content, options, note, last_column):
@@ -244,23 +248,131 @@ def test_what_is_left_out_or_decided_is_said(read, content, options, note, last_
     assert table.columns[-1] in ("y", "b")
 
 
-@pytest.mark.parametrize("form", ["{}.00 CHF", "₹{}", "{},5kg", "R$ 1.{}", "-{} mg/dL", "({})"])
-def test_amounts_are_told_and_not_converted(read, form):
-    def amounts(n_values):
-        return [form.format(300 + i % n_values) for i in range(200)]
-
-    table = read("x;y\n" + "".join(f"{cell};a\n" for cell in amounts(39)))
-    assert table.x.tolist() == amounts(39)
-    assert table.attrs["notes"] == [
-        f"Column 'x' is read as text: it has numbers with text beside them, as in {table.x[0]!r}."
-    ]
-    assert not read("x;y\n" + "".join(f"{cell};a\n" for cell in amounts(20))).attrs["notes"]
+def column_of(cells):
+    return "x;y\n" + "".join(f"{cell};a\n" for cell in cells)
 
 
-@pytest.mark.parametrize("form", ["${}", "{}%", "2024-01-{:02}", "district number {}", "{:c}x"])
-def test_one_unit_or_plain_text_needs_no_note(read, form):
-    rows = "".join(f"{form.format(65 + i)},a\n" for i in range(26))
-    assert read(f"x,y\n{rows}").attrs["notes"] == []
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{} kg",
+        "{}.00 CHF",
+        "₹{}",
+        "{},0kg",
+        "R$ {}",
+        "EUR {}",
+        "{} mg/dL",
+        "{}°C",
+        "{} m²",
+        "{} bu",
+    ],
+)
+def test_numbers_with_one_unit_are_numbers(read, form):
+    numbers = [300 + i % 39 for i in range(200)]
+    table = read(column_of(map(form.format, numbers)))
+    assert table.x.tolist() == numbers
+    assert table.attrs["notes"] == []
+
+
+@pytest.mark.parametrize(
+    ("forms", "expected"),
+    [(["{} day", "{} days"], 1), (["${}", "{}"], 1), (["-${}", "$-{}"], -1), (["{}%"], 0.01)],
+)
+def test_one_unit_may_be_written_in_several_ways(read, forms, expected):
+    cells = [forms[i % len(forms)].format(i) for i in range(1, 30)]
+    assert read(column_of(["0", *cells])).x.tolist() == pytest.approx(expected * np.arange(30))
+
+
+@pytest.mark.parametrize("n_rows", [2, 200])
+@pytest.mark.parametrize(
+    "forms",
+    [("${}", "£{}"), ("{}%", "{}"), ("{} kg", "{} lb"), ("{} CHF", "{} EUR"), ("{}k", "{}")],
+)
+def test_two_units_are_refused(read, forms, n_rows):
+    with pytest.raises(ValueError, match="column 'x' mixes units, as in"):
+        read(column_of(forms[i % 2].format(5 + i) for i in range(n_rows)))
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        [f"{row}{seat}" for row in range(1, 9) for seat in "ABCDEF"],
+        [f"district {i}" for i in range(26)],
+        [f"P{i:03}" for i in range(26)],
+        ["1st", "2nd", "3rd", "4th"],
+        ["6 months", "1 year", "2 years"],
+        ["placebo", "10 mg", "20 mg"],
+        ["< 1 year", "1 year", *(f"{i} years" for i in range(2, 10)), "10+ years"],
+        ["2", "3+"],
+        ["infant", "info"],
+    ],
+)
+def test_levels_with_digits_stay_levels(read, levels):
+    assert read(column_of(levels * 5)).x.tolist() == levels * 5
+
+
+def test_bounds_among_measurements_are_refused_however_many(read):
+    with pytest.raises(ValueError, match="'<0' in the numerical column"):
+        read(column_of([*range(50), *(f"<{i}" for i in range(60))]))
+
+
+@pytest.mark.parametrize(
+    ("trained", "new", "expected"),
+    [
+        ("{}%", "5%", 0.05),
+        ("{}%", "0", 0),
+        ("{}%", "5", None),
+        ("{}", "5%", None),
+        ("{} kg", "5", 5),
+        ("{} kg", "5kg", 5),
+        ("{} kg", "5 lb", None),
+        ("${}", "5", 5),
+        ("${}", "£5", None),
+        ("{}", "$5", 5),
+        ("{}k", "5000", None),
+    ],
+)
+def test_new_rows_must_be_in_the_unit_of_training(read, trained, new, expected):
+    first = read(column_of(map(trained.format, range(1, 30))))
+    tree = RSETreeClassifier().fit(first[["x"]], first.index > 9)
+    options = first.attrs["options"] | {"like": tree}
+    if expected is None:
+        with pytest.raises(ValueError, match="has '.?5.*', but in training its numbers"):
+            read(column_of([new]), **options)
+    else:
+        assert read(column_of([new]), **options).x.tolist() == [expected]
+
+
+@pytest.mark.parametrize(
+    ("cells", "levels"),
+    [
+        (["Yes", "yes", "yes", "YES", "No", "no", "no"], {"yes", "no"}),
+        (["TRUE", "True", "True", "false"], {"True", "false"}),
+        (["New  York", "New York", "New\u00a0York", "New York", "NEW YORK"], {"New York"}),
+        (["M", "M", "m", "F", "F", "f"], {"M", "F"}),
+        (["École", "École", "ÉCOLE"], {"École"}),
+        (["A 1", "A 1", "A  1", "a 1"], {"A 1", "a 1"}),
+        (["AA", "Aa", "aa", "Unknown", "Unknown", "unknown"], {"AA", "Aa", "aa", "Unknown"}),
+        (["AABB", "AaBb", "aabb"], {"AABB", "AaBb", "aabb"}),
+        (list("AaMmNn"), set("AaMmNn")),
+    ],
+)
+def test_spellings_of_one_level_are_merged_but_codes_are_not(read, cells, levels):
+    assert set(read(column_of(cells), header=0).x) == levels
+    assert read(column_of(cells), header=0, categorical="x").x.tolist() == cells
+
+
+def test_new_rows_match_names_and_levels_but_for_case_and_white_space(read):
+    X = pd.DataFrame({"is smoker": ["no", "yes"], "a": 1, "A": 2})
+    tree = RSETreeClassifier().fit(X, [0, 1])
+    rows = read("Title\nA,Is  Smoker,a\n2,No,1\n2,no ,1\n2,YES,1\n", like=tree)
+    assert rows.to_dict("list") == {"is smoker": ["no", "no", "yes"], "a": [1] * 3, "A": [2] * 3}
+    with pytest.raises(ValueError, match="two columns are named 'is smoker'"):
+        read("IS SMOKER,Is Smoker,a,A\nno,yes,1,2\n", like=tree)
+
+
+def test_na_among_codes_is_a_level_even_if_the_numbers_have_it_as_a_gap(read):
+    assert read("x,y\nEU,1\nNA,NA\nAS,2\n").x.tolist() == ["EU", "NA", "AS"]
 
 
 def test_a_hash_can_be_part_of_a_name(read):
@@ -301,7 +413,7 @@ def test_a_workbook_as_its_owner_sees_it(tmp_path):
     assert table.attrs["options"] == {}
     book.active["B4"] = "=B2+B3"
     book.save(path)
-    with pytest.raises(ValueError, match="formulas with no stored value, as in cell B4"):
+    with pytest.raises(ValueError, match="formulas that were never calculated, as in cell B4"):
         read_table(path)
 
 

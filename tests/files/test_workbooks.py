@@ -1,6 +1,8 @@
 """A workbook's cells have types, which a text file's lack."""
 
+import re
 from datetime import timedelta
+from struct import pack
 from zipfile import ZipFile
 
 import openpyxl
@@ -12,6 +14,10 @@ from rse import RSETreeClassifier, read_table
 from rse.files.preparation import prepare
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+ROOT_LINK = (
+    '<Relationships><Relationship Id="rId1" Target="xl/workbook.bin" Type="http://schemas.'
+    'openxmlformats.org/officeDocument/2006/relationships/officeDocument"/></Relationships>'
+)
 _OASIS = "urn:oasis:names:tc:opendocument:xmlns"
 
 
@@ -92,44 +98,97 @@ def test_two_spellings_of_true_that_a_tree_tells_apart_stay_apart(tmp_path):
     assert tree.predict(read_table(tmp_path / "t.csv", like=tree)).tolist() == ["b", "a"]
 
 
-def test_a_merge_in_ods_is_told(ods):
-    def site(n_rows):
-        return text_cell("north", f' table:number-rows-spanned="{n_rows}"')
+MERGED = {"site": ["north", "north", "south"], "a": [1, 5, 3], "b": [2, 5, 4]}
 
+
+def test_merged_cells_in_ods(ods):
     covered = "<table:covered-table-cell/>"
-    with pytest.warns(UserWarning, match="merged cells"):
-        read_table(ods(["site", "x"], [site(3), "1"], [covered, "2"], [covered, "3"]))
-    assert read_table(ods(["site", "x"], [site(1), "1"])).attrs["notes"] == []
+    north = text_cell("north", ' table:number-rows-spanned="2"')
+    five = text_cell("5", ' table:number-columns-spanned="2"')
+    path = ods(["site", "a", "b"], [north, "1", "2"], [covered, five, covered], ["south", "3", "4"])
+    assert read_table(path).to_dict("list") == MERGED
 
 
-@pytest.mark.parametrize("margin", [0, 27])
-@pytest.mark.parametrize("error", ["#DIV/0!", "#REF!", "#NAME?"])
-def test_an_error_cell_is_told(xlsx, error, margin):
-    def path(*cells):
-        return xlsx(*([None] * margin + [f"r{i}", cell] for i, cell in enumerate(["x", *cells])))
-
-    with pytest.raises(ValueError, match="line 4 has '#.*' in the numerical column 'x'"):
-        read_table(path(1, 2, error))
-    assert read_table(path(1, 2, error), na_values=error).x.isna().tolist() == [False, False, True]
-    with pytest.warns(UserWarning, match="Column 'x' is read as text: it has '#"):
-        assert read_table(path("a", error)).x.tolist() == ["a", error]
-    assert read_table(path("a", "#N/A")).x.isna().tolist() == [False, True]
+def test_merged_cells_in_xlsx_below_merged_titles(xlsx):
+    titles = [["Results"], [None, "Scores"], ["site", "a", "b"]]
+    path = xlsx(*titles, ["north", 1, 2], [None, 5], ["south", 3, 4])
+    book = openpyxl.load_workbook(path)
+    for cells in ("A1:C1", "B2:C2", "A4:A5", "B5:C5"):
+        book.active.merge_cells(cells)
+    book.save(path)
+    with pytest.warns(UserWarning, match="The header is line 3"):
+        assert read_table(path).to_dict("list") == MERGED
 
 
-@pytest.mark.parametrize("formula", ["<f>1/0</f>", '<f t="shared" si="0"/>'])
-def test_an_error_that_a_formula_gave(xlsx, tmp_path, formula):
-    with (
-        ZipFile(xlsx(["x"], [1], [2], ["#DIV/0!"])) as plain,
-        ZipFile(tmp_path / "f.xlsx", "w") as changed,
-    ):
-        for name in plain.namelist():
-            changed.writestr(name, plain.read(name).replace(b"<v>#", f"{formula}<v>#".encode()))
-    with pytest.raises(ValueError, match="line 4 has '#DIV/0!'"):
-        read_table(tmp_path / "f.xlsx")
+def test_merged_cells_in_xlsb(tmp_path):
+    def record(kind, body=b""):
+        head = [kind] if kind < 128 else [kind & 127 | 128, kind >> 7]
+        return bytes([*head, len(body)]) + body
+
+    def wide(text):
+        return pack("<I", len(text)) + text.encode("utf-16-le")
+
+    sheet = record(129) + record(148, pack("<4I", 0, 3, 0, 2)) + record(145)
+    rows = [["site", "a", "b"], ["north", "1", "2"], ["", "5"], ["south", "3", "4"]]
+    for i, row in enumerate(rows):
+        sheet += record(0, pack("<I", i) + bytes(13))
+        sheet += b"".join(record(6, pack("<2I", j, 0) + wide(c)) for j, c in enumerate(row) if c)
+    sheet += record(146) + record(177, pack("<I", 2))
+    sheet += record(176, pack("<4I", 1, 2, 0, 0)) + record(176, pack("<4I", 2, 2, 1, 2))
+    book = record(156, pack("<2I", 0, 1) + wide("rId1") + wide("S")) + record(144) + record(132)
+    link = '<Relationships><Relationship Id="rId1" Target="worksheets/sheet1.bin"/></Relationships>'
+    with ZipFile(tmp_path / "t.xlsb", "w") as archive:
+        archive.writestr("_rels/.rels", ROOT_LINK)
+        archive.writestr("xl/workbook.bin", book)
+        archive.writestr("xl/_rels/workbook.bin.rels", link)
+        archive.writestr("xl/worksheets/sheet1.bin", sheet + record(178) + record(130))
+    assert read_table(tmp_path / "t.xlsb").to_dict("list") == MERGED
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#REF!", "#NAME?", "#N/A"])
+def test_an_error_is_a_gap_in_any_format(xlsx, ods, tmp_path, error):
+    rows = [["x", "z"], ["1", "a"], [error, "b"], ["2", error]]
+    (tmp_path / "t.csv").write_text("\n".join(map(",".join, rows)))
+    for path in (xlsx(*rows), ods(*rows), tmp_path / "t.csv"):
+        assert read_table(path).fillna(0).to_dict("list") == {"x": [1, 0, 2], "z": ["a", "b", 0]}
+
+
+def rewritten(path, name, change):
+    with ZipFile(path) as plain, ZipFile(path.with_name(name), "w") as changed:
+        for part in plain.namelist():
+            changed.writestr(part, change(part, plain.read(part).decode()))
+    return path.with_name(name)
+
+
+@pytest.mark.parametrize("name", ["f.xlsx", "f.xls"])
+@pytest.mark.parametrize("prefix", [False, True])
+@pytest.mark.parametrize(
+    ("values", "is_stale", "is_refused"),
+    [(["", ""], False, True), ("00", True, True), ("00", False, False), ("04", True, False)],
+)
+def test_formulas_that_were_never_calculated(xlsx, name, prefix, values, is_stale, is_refused):
+    def change(part, xml):
+        for value in values:
+            xml = re.sub("<v ?/>|<v></v>", f"<v>{value}</v>", xml, count=1)
+        if prefix and "worksheets" in part:
+            xml = re.sub(r"<(/?)(\w)", r"<\1x:\2", xml).replace("xmlns=", "xmlns:x=")
+        return xml if is_stale else xml.replace('fullCalcOnLoad="1"', "")
+
+    path = rewritten(xlsx(["x", "z"], [0, "=A2*2"], [2, "=A3*2"]), name, change)
+    if is_refused:
+        with pytest.raises(ValueError, match="never calculated, as in cell B2.*save it again"):
+            read_table(path)
+    else:
+        assert read_table(path).z.tolist() == list(map(int, values))
+
+
+def test_a_formula_with_no_value_in_ods(ods):
+    with pytest.raises(ValueError, match="never calculated, as in line 2"):
+        read_table(ods(["x", "z"], ["1", '<table:table-cell table:formula="of:=1+1"/>']))
 
 
 @pytest.mark.parametrize("kind", ["xlsx", "ods"])
-def test_durations_are_told(xlsx, ods, kind):
+def test_durations_are_left_out(xlsx, ods, kind):
     def duration(hours):
         if kind == "xlsx":
             return timedelta(hours=hours, minutes=30)
@@ -139,4 +198,3 @@ def test_durations_are_told(xlsx, ods, kind):
     rows = [[duration(1 + 2 * (i % 24)), str(i % 7), "ab"[i % 2]] for i in range(96)]
     data = prepare({"xlsx": xlsx, "ods": ods}[kind](["stay", "x", "y"], *rows), "y")
     assert data.columns.use["stay"] == "left out: dates or times"
-    assert data.notes[0].startswith("Column 'stay' is read as text")
