@@ -32,9 +32,9 @@ def _leaves(text: str) -> int:
 #: Options, each with its placeholder and help. Those that take a list come first.
 _LISTS = {
     "drop": ("COLUMN", "leave these out"),
-    "categorical": ("COLUMN", "treat these numbers as levels"),
+    "categorical": ("COLUMN", "take these as text, exactly as they are written"),
     "numerical": ("COLUMN", "treat these as numbers, though they could be codes"),
-    "keep": ("COLUMN", "use these, though they look like identifiers or dates"),
+    "keep": ("COLUMN", "use these, though they look like identifiers, dates or leaks"),
     "cost": ("CLASS=WEIGHT", "what a mistake on a row of this class costs (default: 1)"),
     "na_values": ("TEXT", "what marks a gap, besides an empty cell"),
     "skip": ("LINE", "leave these lines out, such as units or a footnote"),
@@ -54,9 +54,8 @@ _READING = ("na_values", "skip", "sep", "decimal", "header", "encoding", "sheet"
 def _add_options(command: argparse.ArgumentParser, names: Iterable[str]) -> None:
     for name in names:
         metavar, text = (_LISTS | _SETTINGS)[name]
-        flags = dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"])
         many: dict[str, Any] = {"nargs": "+", "action": "extend"} if name in _LISTS else {}
-        command.add_argument(*flags, metavar=metavar, help=text, **many)
+        command.add_argument("--" + name.replace("_", "-"), metavar=metavar, help=text, **many)
 
 
 def _given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:

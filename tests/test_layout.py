@@ -10,6 +10,7 @@ import rse
 PACKAGE = Path(rse.__file__).parent
 #: Each layer may import itself and those before it.
 LAYERS = [
+    ["spelling"],
     ["encoding", "nodes", "pruning", "entropy", "splits", "checks", "custom"],
     ["criterion", "growth", "scores"],
     ["compiled", "workers"],
