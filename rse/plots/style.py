@@ -51,7 +51,7 @@ class _ByMethod(dict[str, str]):
 
 
 # Seven spare colours and six spare markers make 42 different pairs.
-_SPARE = ["#000000", "#AA4499", "#44AA99", "#997700", "#117733", "#CC6677", "#6699CC"]
+_SPARE = ["#000000", "#AA4499", "#997700", "#44AA99", "#117733", "#CC6677", "#6699CC"]
 COLOURS = _ByMethod({name: colour for name, (colour, _) in _LOOKS.items()}, _SPARE)
 MARKERS = _ByMethod({name: marker for name, (_, marker) in _LOOKS.items()}, "d<>x+H")
 
