@@ -20,6 +20,7 @@ dependencies:
   - mpmath=1.4.1
   - mypy=2.3.0
   - nbclient=0.11.0
+  - nbconvert-core=7.18.0
   - nbformat=5.11.1
   - nbval=0.11.0
   - numba=0.68.0

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import signal
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,6 +10,9 @@ from typing import Any
 
 from rse import __version__
 from rse.batch import Failed, Refused
+
+#: Put before the value of a -p, or argparse would take one such as -1e-3 for a flag.
+_NOT_A_FLAG = "\0"
 
 
 def _jobs(text: str) -> int:
@@ -54,8 +58,11 @@ _READING = ("na_values", "skip", "sep", "decimal", "header", "encoding", "sheet"
 def _add_options(command: argparse.ArgumentParser, names: Iterable[str]) -> None:
     for name in names:
         metavar, text = (_LISTS | _SETTINGS)[name]
-        many: dict[str, Any] = {"nargs": "+", "action": "extend"} if name in _LISTS else {}
-        command.add_argument("--" + name.replace("_", "-"), metavar=metavar, help=text, **many)
+        flag = "--" + name.replace("_", "-")
+        if name in _LISTS:
+            command.add_argument(flag, metavar=metavar, help=text, nargs="+", action="extend")
+        else:
+            command.add_argument(flag, metavar=metavar, help=text)
 
 
 def _given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
@@ -105,9 +112,15 @@ def _parser() -> argparse.ArgumentParser:
     )
     reproduce.add_argument("--jobs", type=_jobs, default=-1, metavar="N", help="default: all cores")
     reproduce.add_argument(
-        "-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), dest="parameters",
+        "-p",
+        nargs=2,
+        type=lambda word: word.removeprefix(_NOT_A_FLAG),
+        action="append",
+        default=[],
+        metavar=("NAME", "VALUE"),
+        dest="parameters",
         help="set a notebook parameter, such as -p seed 3 or -p datasets wine,car",
-    )  # fmt: skip
+    )
     reproduce.set_defaults(run=_reproduce)
     refresh.set_defaults(run=_refresh)
     return parser
@@ -116,14 +129,14 @@ def _parser() -> argparse.ArgumentParser:
 # Each command imports what it needs, so that --help and refusals come at once.
 
 
-def _reproduce(arguments: argparse.Namespace) -> None:
+def _reproduce(arguments: argparse.Namespace) -> int:
     from rse.batch import catalogue
 
     notebooks = catalogue.select(arguments.notebooks, arguments.all)
-    changes = catalogue.parse(notebooks, arguments.parameters)
+    requests = catalogue.parse(notebooks, dict(arguments.parameters))
     from rse.batch.runner import reproduce
 
-    print(f"Open {reproduce(changes, arguments.out, arguments.jobs)}")
+    return 0 if reproduce(requests, arguments.out, arguments.jobs) else 1
 
 
 def _analyse(arguments: argparse.Namespace) -> None:
@@ -148,9 +161,15 @@ def _refresh(arguments: argparse.Namespace) -> None:
 def main(argv: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a letter of a path
         sys.stdout.reconfigure(errors="backslashreplace")
-    arguments = _parser().parse_args(argv)
+    words = list(sys.argv[1:] if argv is None else argv)
+    for i in range(2, len(words)):
+        if words[i - 2] == "-p":
+            words[i] = _NOT_A_FLAG + words[i]
+    arguments = _parser().parse_args(words)
+    # A job scheduler's SIGTERM stops the kernels and keeps what is finished, as Ctrl-C does.
+    usual_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        arguments.run(arguments)
+        return arguments.run(arguments) or 0
     except (Refused, Failed) as error:
         print(f"rse: {error}", file=sys.stderr)
         return 2 if isinstance(error, Refused) else 1
@@ -163,4 +182,5 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("rse: interrupted; finished results are kept", file=sys.stderr)
         return 130
-    return 0
+    finally:
+        signal.signal(signal.SIGTERM, usual_handler)

@@ -2,6 +2,8 @@
 
 import os
 import tempfile
+from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -18,19 +20,34 @@ REDUCED = {
 
 def pytest_configure(config):
     """Runs that should share their results name a folder in RSE_TEST_CACHE."""
-    folder, patch = tempfile.TemporaryDirectory(), pytest.MonkeyPatch()
+    folder = tempfile.TemporaryDirectory()
+    patch = pytest.MonkeyPatch()
     patch.setenv("RSE_CACHE_DIR", os.environ.get("RSE_TEST_CACHE", folder.name))
+    if not os.access(Path.home(), os.W_OK):  # matplotlib's warning would count as an output
+        patch.setenv("MPLCONFIGDIR", folder.name)
     config.add_cleanup(folder.cleanup)
     config.add_cleanup(patch.undo)
 
 
+def compare_tidied(compare, new, stored):
+    """nbval's comparison, of the outputs as `rse refresh` would store them."""
+    from rse.batch.outputs import tidied
+
+    return compare(tidied(new), stored)
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     from rse.batch.catalogue import NOTEBOOKS, in_paper
 
+    start = config.invocation_params.dir
+    named = {(start / argument.partition("::")[0]).resolve() for argument in config.args}
     for item in items:
+        if hasattr(item, "compare_outputs"):
+            item.compare_outputs = partial(compare_tidied, item.compare_outputs)
         notebook = item.path.parent == NOTEBOOKS
-        if notebook and not in_paper(item.path):
+        # These marks leave a notebook out by default, which is not what naming it asks for.
+        if notebook and not in_paper(item.path) and item.path.resolve() not in named:
             item.add_marker("whole" if item.path.name[:2] in REDUCED else "beyond")
         if notebook or item.get_closest_marker("beyond") or item.get_closest_marker("browser"):
             item.add_marker("slow")

@@ -76,7 +76,11 @@ def test_each_notebook_is_stored_whole_clean_and_listed(path):
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
     assert not [o for c in code for o in c.outputs if o.get("name") == "stderr" or "ename" in o]
     index = (TOP / "notebooks/README.md").read_text("utf-8")
-    assert path.name in index
-    assert [name for name in catalogue.defaults(path) if f"`{name}`" not in index] == []
+    (row,) = (line for line in index.splitlines() if line.startswith(f"| [{path.stem}]"))
+    listed = row.split("|")[3]
+    for group, members in re.findall(r"(?ms)^- (\*\w+\*) is (.*?)\.\s", index):
+        listed = listed.replace(group, members)
+    set_by_commands = {*catalogue.RESERVED, "typed"}
+    assert set(re.findall(r"`(\w+)`", listed)) == catalogue.defaults(path).keys() - set_by_commands
     for link in re.findall(r"\]\((\w+\.ipynb)\)", " ".join(cell.source for cell in cells)):
         assert (path.parent / link).exists()

@@ -1,67 +1,74 @@
-"""Execute notebooks with papermill, two at a time, and stop them on Ctrl-C."""
+"""Execute notebooks with papermill, each in a fresh kernel, and stop them on Ctrl-C."""
 
 import os
-import shutil
 import signal
 import sys
 import tempfile
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, suppress
-from itertools import chain, repeat
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
-from weakref import WeakSet
+from typing import Any
 
 import nbformat
-import papermill
 from joblib import effective_n_jobs
 from jupyter_client import KernelClient, KernelManager
 from jupyter_client.kernelspec import KernelSpecManager
 from nbclient.exceptions import DeadKernelError
+from nbformat import NotebookNode
+from papermill.engines import NBClientEngine
 from tqdm import tqdm
 
 from rse.batch import Failed
+from rse.batch.outputs import COMPILING, tidied
 from rse.experiments.progress import RELAYED
-from rse.publish.parameters import without_folders
+from rse.publish.parameters import declared_in, without_folders
 
 #: With two at a time, one's start-up and drawing do not leave the other cores idle.
-LANES = 2
-_MANAGERS: WeakSet[KernelManager] = WeakSet()
+_LANES = 2
 _WIDGET = "application/vnd.jupyter.widget-view+json"
-# Widgets get no channel: nbclient would answer them in the middle of a cell, after which the
-# kernel can miss the next cell and wait for ever. Warnings lose this machine's paths. Last, what
-# an earlier notebook set is undone: its warning filters, its methods' colours and its cluster.
-_RESET = """
-import sys, warnings
+_RUNNING: set[KernelManager] = set()
+#: Warnings lose this machine's paths.
+_SHORT_WARNINGS = """
+import warnings
+warnings.formatwarning = lambda message, kind, *_: f"{kind.__name__}: {message}\\n"
+del warnings
+"""
+#: Our sliders get no channel. nbclient would answer them in the middle of a cell, after which the
+#: kernel can miss the next cell and wait for ever.
+_MUTE_WIDGETS = """
 from ipykernel.comm import comm
 channel = getattr(comm, "BaseComm", comm.Comm)  # older kernels have the second of each name
 channel.publish_msg = channel._publish_msg = lambda *_, **__: None
-warnings.formatwarning = lambda message, kind, *_: f"{kind.__name__}: {message}\\n"
-usual = vars(get_ipython()).setdefault("usual_filters", list(warnings.filters))
-warnings.resetwarnings()
-warnings.filters.extend(usual)
-if style := sys.modules.get("rse.plots.style"):
-    style.COLOURS.reset(), style.MARKERS.reset()
-if cache := sys.modules.get("rse.experiments.cache"):
-    cache.use_cluster("")
-get_ipython().reset()
 """
+
+
+def tell(line: str) -> None:
+    """Print a line above the notebooks' progress bars."""
+    tqdm.write(line, file=sys.stderr)
+
+
+_tell_once = cache(tell)
 
 
 class _Status:
     """A notebook's line in the terminal. It also shows the kernel's own progress bar."""
 
-    def __init__(self, source: Path) -> None:
-        self.name, self.cell = source.stem, -1  # the first is the reset
-        self.line = tqdm(desc=self.name, bar_format="{desc}", leave=False, disable=None)
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.cell = 0
+        self.line = tqdm(desc=name, bar_format="{desc}", leave=False, disable=None)
 
     def next_cell(self, **_: object) -> None:
         self.cell += 1
         self.write("\r")
 
     def write(self, text: str) -> None:
-        if text.startswith("\r"):
-            bar = text.rpartition("\r")[2]
+        if notice := COMPILING.search(text):
+            _tell_once(notice[0].strip())
+        elif text.startswith("\r"):
+            bar = text.rpartition("\r")[2].partition("\n")[0]
             self.line.set_description_str(f"{self.name} [{self.cell}] {bar}")
 
     def flush(self) -> None:
@@ -69,128 +76,184 @@ class _Status:
 
 
 class _Manager(KernelManager):
-    """nbclient opens a client for each notebook, but closes it only along with its kernel."""
+    """nbclient leaves its client open if the kernel is not its own, so we close it."""
 
-    def __init__(self, **options: object) -> None:
-        super().__init__(**options)
-        self.clients = ExitStack()
-
-    def client(self, **options: object) -> KernelClient:  # type: ignore[override]
-        client = super().client(**options)
-        self.clients.callback(client.stop_channels)
-        return client
-
-
-class Kernel:
-    """Runs one notebook after another. Each starts with no variables, but what the last one
-    imported stays loaded, and so do its workers. It runs in `cwd`, or else in an empty folder."""
-
-    def __init__(self, cwd: Path | None = None) -> None:
-        self.cwd = cwd
-        self.manager: _Manager | None = None
-
-    def _start(self) -> _Manager:
-        os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"  # or an old ipykernel's debugger warns
-        self.folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        manager = _Manager(
+    def __init__(self, cleanup: ExitStack) -> None:
+        super().__init__(
             # Installed kernels are ignored, since their "python3" may be another environment's.
             kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
             client_class="jupyter_client.asynchronous.AsyncKernelClient",
         )
-        environment = os.environ | {RELAYED: "1", "JPY_SESSION_NAME": ""}
-        if cache := environment.get("RSE_CACHE_DIR"):  # the kernel runs in another folder
-            environment["RSE_CACHE_DIR"] = os.path.abspath(cache)
-        options = ["--log-level=ERROR", "--HistoryManager.enabled=False"]
-        cwd = str(self.cwd or self.folder.name)
-        manager.start_kernel(cwd=cwd, env=environment, extra_arguments=options)
-        _MANAGERS.add(manager)
-        return manager
+        self.cleanup = cleanup
 
-    def execute(self, source: Path, parameters: dict, folder: Path) -> nbformat.NotebookNode:
-        """Run a notebook, move its files to `folder`, and return it as it may be published."""
-        self.manager = self.manager or self._start()
-        notebook = nbformat.read(source, as_version=4)  # papermill would format a path's braces
-        notebook.cells.insert(0, nbformat.v4.new_code_cell(_RESET))
-        status = _Status(source)
-        try:
-            with status.line, self.manager.clients:
-                notebook = papermill.execute_notebook(
-                    notebook,
-                    None,
-                    parameters,
-                    kernel_name="python3",
-                    language="python",
-                    progress_bar=False,
-                    stderr_file=status,
-                    on_cell_execute=status.next_cell,
-                    km=self.manager,
-                )
-        except papermill.PapermillExecutionError as error:
-            self.close()  # a failure may have left anything behind
-            cause = " ".join(f"{error.ename}: {error.evalue}".split())
-            raise Failed(f"{source.stem} failed in cell [{status.cell}]: {cause}") from error
-        except DeadKernelError as error:
-            self.close()
-            raise Failed(f"{source.stem} failed: its kernel died, perhaps out of memory") from error
-        for path in Path(self.folder.name).iterdir():
-            shutil.move(path, folder)
-        del notebook.cells[0]
-        return _cleaned(notebook, {k: "." if k == "out" else v for k, v in parameters.items()})
-
-    def close(self) -> None:
-        if self.manager:
-            self.manager.shutdown_kernel()
-            self.folder.cleanup()
-        self.manager = None
+    def client(self, **options: object) -> KernelClient:  # type: ignore[override]
+        client = super().client(**options)
+        self.cleanup.callback(client.stop_channels)
+        return client
 
 
-def _cleaned(notebook: nbformat.NotebookNode, parameters: dict) -> nbformat.NotebookNode:
-    """Without times, paths, progress bars or dead widgets."""
-    kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
-    notebook.metadata = {"kernelspec": kernel, "language_info": {"name": "python"}}
+def _environment(scratch: Path, is_own: bool) -> dict[str, str]:
+    environment = os.environ | {
+        RELAYED: "1",
+        "JPY_SESSION_NAME": "",
+        "PYDEVD_DISABLE_FILE_VALIDATION": "1",  # or an old ipykernel's debugger warns
+    }
+    if folder := environment.get("RSE_CACHE_DIR"):  # the kernel runs in another folder
+        environment["RSE_CACHE_DIR"] = os.path.abspath(folder)
+    if not is_own:  # our figures do not depend on a user's settings
+        (scratch / "matplotlibrc").touch()
+        environment["MATPLOTLIBRC"] = str(scratch / "matplotlibrc")
+        environment["IPYTHONDIR"] = str(scratch)
+        environment.pop("MPLBACKEND", None)
+        environment.pop("PYTHONSTARTUP", None)
+    return environment
+
+
+@contextmanager
+def _kernel(folder: Path, is_own: bool) -> Iterator[KernelManager]:
+    with ExitStack() as cleanup:
+        scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
+        startup = _SHORT_WARNINGS if is_own else _SHORT_WARNINGS + _MUTE_WIDGETS
+        options = ["--log-level=ERROR", "--HistoryManager.enabled=False", "-c", startup]
+        manager = _Manager(cleanup)
+        environment = _environment(scratch, is_own)
+        manager.start_kernel(cwd=str(folder), env=environment, extra_arguments=options)
+        cleanup.callback(manager.shutdown_kernel)
+        _RUNNING.add(manager)
+        cleanup.callback(_RUNNING.remove, manager)
+        yield manager
+
+
+def _assignments(values: dict[str, Any]) -> str:
+    return "\n".join(f"{name} = {value!r}" for name, value in values.items())
+
+
+def _inject(notebook: NotebookNode, values: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Set the values after each cell that declares them, and return them by new cell's id.
+
+    papermill would do so only after the first such cell, and would turn a tuple into text.
+    """
+    injected = {}
+    cells = []
     for cell in notebook.cells:
-        cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
-    for count, cell in enumerate((c for c in notebook.cells if c.cell_type == "code"), 1):
-        cell.execution_count = count
-        cell.outputs = [o for o in cell.outputs if not o.get("text", "").startswith("\r")]
-        if "injected-parameters" in cell.metadata.get("tags", []):
-            lines = (f"{name} = {without_folders(value)!r}" for name, value in parameters.items())
-            cell.source = "\n".join(lines)
-        for output in cell.outputs:
-            if "execution_count" in output:
-                output.execution_count = count
-            if _WIDGET in output.get("data", {}):
-                output.data = {"text/plain": "Run this cell in JupyterLab to get the sliders."}
+        cells.append(cell)
+        tags = cell.metadata.get("tags", [])
+        if cell.cell_type == "code" and {"parameters", "injected-parameters"} & set(tags):
+            declared = declared_in(cell.source)
+            if own := {name: value for name, value in values.items() if name in declared}:
+                new = nbformat.v4.new_code_cell(_assignments(own))
+                new.metadata.tags = ["injected-parameters"]
+                injected[new.id] = own
+                cells.append(new)
+    notebook.cells = cells
+    return injected
+
+
+def execute(source: Path, values: dict, folder: Path, is_own: bool = False) -> NotebookNode:
+    """Run a notebook with these values of its parameters, and return it as it may be published.
+
+    Ours run in `folder`. A user's own runs where it lies and with their settings, as in
+    JupyterLab. If a cell calls `sys.exit()`, `metadata.rse.stopped_at` is its number.
+    """
+    notebook = nbformat.v4.upgrade(nbformat.read(source, as_version=4))
+    notebook.metadata.papermill = {}
+    injected = _inject(notebook, values)
+    status = _Status(source.stem)
+    try:
+        with status.line, _kernel(source.parent if is_own else folder, is_own) as manager:
+            notebook = NBClientEngine.execute_notebook(
+                notebook,
+                "python3",
+                progress_bar=False,
+                stderr_file=status,
+                on_cell_execute=status.next_cell,
+                km=manager,
+            )
+    except DeadKernelError as error:
+        raise Failed(f"{source.stem} failed: its kernel died, perhaps out of memory") from error
+    stopped = _has_stopped(notebook, f"{source.stem} failed in cell [{status.cell}]")
+    _clean(notebook, is_own)
+    notebook.metadata.rse = {"stopped_at": status.cell} if stopped else {}
+    for cell in notebook.cells:
+        if cell.id in injected:
+            cell.source = _assignments(_as_published(injected[cell.id], folder))
     return notebook
 
 
-def execute(source: Path, parameters: dict, folder: Path) -> nbformat.NotebookNode:
-    """Run a notebook in a kernel of its own. The files that it writes end in `folder`."""
-    with closing(Kernel()) as kernel:
-        return kernel.execute(source, parameters, folder)
+def _has_stopped(notebook: NotebookNode, failure: str) -> bool:
+    """Whether `sys.exit()` left cells unrun. Any other end before the last raises `Failed`."""
+    code = [cell for cell in notebook.cells if cell.cell_type == "code" and cell.source.strip()]
+    for cell in code:
+        if cell.metadata.papermill.exception:
+            errors = [output for output in cell.outputs if output.output_type == "error"]
+            if not errors:
+                raise Failed(failure)
+            error = errors[-1]
+            if error.ename != "SystemExit" or error.evalue not in ("", "0"):
+                raise Failed(" ".join(f"{failure}: {error.ename}: {error.evalue}".split()))
+            return cell is not code[-1]
+    return False
+
+
+def _as_published(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Without this machine's folders, or the address of a cluster."""
+    return {
+        name: "." if value == str(folder) else without_folders(value)
+        for name, value in values.items()
+        if name != "scheduler"
+    }
+
+
+def _clean(notebook: NotebookNode, is_own: bool) -> None:
+    """Take out times, progress bars and our dead sliders."""
+    del notebook.metadata["papermill"]
+    notebook.metadata.kernelspec = {
+        "display_name": "Python 3",
+        "language": "python",
+        "name": "python3",
+    }
+    notebook.metadata.language_info = {"name": "python"}
+    for cell in notebook.cells:
+        cell.metadata.pop("papermill", None)
+        cell.metadata.pop("execution", None)
+        if cell.cell_type == "code":
+            cell.outputs = tidied(cell.outputs)
+        for output in cell.get("outputs", []):
+            if _WIDGET in output.get("data", {}) and not is_own:
+                output.data = {"text/plain": "Run this cell in JupyterLab to get the sliders."}
+
+
+@contextmanager
+def _run_cache() -> Iterator[None]:
+    """A private folder where this run's kernels share what users' functions and data give."""
+    with tempfile.TemporaryDirectory(prefix="rse-run-") as folder:
+        os.environ["RSE_RUN_CACHE"] = folder
+        try:
+            yield
+        finally:
+            os.environ.pop("RSE_RUN_CACHE", None)
+
+
+def _stop(futures: list[Future]) -> None:
+    """Interrupt the kernels. One that is not in a cell ignores that, so it is then ended."""
+    running = [future for future in futures if not future.cancel()]
+    signals = iter([signal.SIGINT] * 5 + [signal.SIGTERM] * 5)
+    while wait(running, timeout=0.5).not_done:
+        sent = next(signals, getattr(signal, "SIGKILL", signal.SIGTERM))
+        for manager in list(_RUNNING):
+            with suppress(RuntimeError):  # it has just ended
+                manager.signal_kernel(sent)
 
 
 def run_each(run: Callable[[Path], None], sources: Iterable[Path], n_jobs: int) -> None:
-    """Run each notebook, and then raise `Failed` for all that failed."""
-
-    def announced(source: Path) -> None:
-        run(source)
-        tqdm.write(f"{source.stem}: done", file=sys.stderr)
-
-    with ThreadPoolExecutor(min(LANES, effective_n_jobs(n_jobs))) as pool:
-        futures = [pool.submit(announced, source) for source in sources]
+    """Call `run` on each notebook, two at a time, and then raise `Failed` for all that failed."""
+    with _run_cache(), ThreadPoolExecutor(min(_LANES, effective_n_jobs(n_jobs))) as pool:
+        futures = [pool.submit(run, source) for source in sources]
         try:
             while wait(futures, timeout=1).not_done:  # on Windows, a plain wait ignores Ctrl-C
                 pass
         except KeyboardInterrupt:
-            running = [future for future in futures if not future.cancel()]
-            # A kernel that is not in a cell ignores an interrupt, so after five it is ended.
-            signals = chain([signal.SIGINT] * 5, repeat(signal.SIGTERM))
-            while wait(running, timeout=0.5).not_done:
-                sent = next(signals)
-                for manager in [manager for manager in _MANAGERS if manager.has_kernel]:
-                    with suppress(RuntimeError):  # it has just ended
-                        manager.signal_kernel(sent)
+            _stop(futures)
             raise
     errors = [error for future in futures if (error := future.exception())]
     for error in errors:

@@ -1,119 +1,160 @@
 """`rse reproduce` and `rse refresh`. A notebook's results replace earlier ones only once it
 has succeeded."""
 
-import sys
 import tempfile
+import time
 from base64 import b64decode
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
 from pathlib import Path
-from queue import LifoQueue
-from typing import Any
 
 import nbformat
+from nbformat import NotebookNode
 
-from rse.batch import Refused, catalogue
-from rse.batch.folders import folder_name, make_folder, publish, writing
-from rse.batch.kernels import LANES, Kernel, execute, run_each
+from rse.batch import Failed, Refused, catalogue, folders
+from rse.batch.catalogue import Request
+from rse.batch.kernels import execute, run_each, tell
+from rse.batch.outputs import differences
+from rse.batch.record import Outcome, Record, not_pinned
 from rse.publish import book, pages
+from rse.publish.parameters import note, spell
 
 #: The figure that the README shows.
 _IN_README = "findings"
+_FOLDED_PROSE = (
+    "<details><summary>About the run at the default parameters, not this one</summary>\n\n"
+    "{}\n\n</details>"
+)
 
 
-@contextmanager
-def _staged(out: Path) -> Iterator[Path]:
-    with writing("a temporary folder"), tempfile.TemporaryDirectory() as staging:
-        yield Path(staging)
-        publish(Path(staging), out)
+def reproduce(requests: list[Request], out: Path, n_jobs: int) -> bool:
+    """Run the notebooks, and return whether all succeeded and none missed the stored numbers.
+
+    Ours share a folder and a book. A user's own gets a folder and a page to itself.
+    """
+    groups = {out / request.source.stem: [request] for request in requests if request.is_own}
+    if ours := [request for request in requests if not request.is_own]:
+        groups[out] = ours
+    runs = [_Run(group, folder, n_jobs) for folder, group in groups.items()]
+    succeeded = [run.carry_out() for run in runs]
+    return all(succeeded)
 
 
-def reproduce(changes: dict[Path, dict[str, Any]], out: Path, n_jobs: int) -> Path:
-    """Run notebooks with their changed parameters, and return the path of the index page."""
-    ours = {source: own for source, own in changes.items() if not catalogue.is_own(source)}
-    found = [
-        _run_own(source, changes[source], out, n_jobs) for source in changes if source not in ours
-    ]
-    found += [_run_ours(ours, out, n_jobs)] if ours else []
-    for page in found[:-1]:
-        print(f"Wrote {page}", file=sys.stderr)
-    return found[-1]
+class _Run:
+    """The notebooks whose results go to one folder."""
+
+    def __init__(self, requests: list[Request], out: Path, n_jobs: int) -> None:
+        self.requests = {request.source: request for request in requests}
+        self.is_own = requests[0].is_own
+        self.n_jobs = n_jobs
+        changed = {name: value for request in requests for name, value in request.changed.items()}
+        self.out = out / folders.folder_name(changed)
+        folders.check_replaceable(self.out, list(self.requests))
+        folders.make_folder(self.out)
+
+        command = ["rse", "reproduce"]
+        command += [source.name if self.is_own else source.stem[:2] for source in self.requests]
+        for name, value in changed.items():
+            command += ["-p", name, spell(value)]
+        command += ["--jobs", str(n_jobs)]
+        self.record = Record(command, changed, {source.stem: Outcome() for source in self.requests})
+
+    def carry_out(self) -> bool:
+        failed = False
+        try:
+            run_each(self._run, self.requests, self.n_jobs)
+        except Failed as error:
+            tell(f"rse: {error}")
+            failed = True
+        finally:
+            self._write_summary()
+        if self.record.differing:
+            others = ", ".join(not_pinned()) or "none"
+            tell(f"Libraries that are not the pinned versions: {others}")
+        if self.record.ran or not self.is_own:
+            print(f"Open {self.out / 'index.html'}")
+        print(self.record.sentence)
+        return not failed and not self.record.differing
+
+    def _write_summary(self) -> None:
+        record = self.record
+        with folders.writing(self.out):
+            if not self.is_own:
+                summary = book.Summary(record.sentence, record.differing, not_pinned())
+                book.write(self.out, record.changed, record.ran, summary, catalogue.NOTEBOOKS)
+            if record.ran or not self.is_own:  # or it would describe an earlier run's page
+                record.write(self.out)
+
+    def _run(self, source: Path) -> None:
+        outcome = self.record.notebooks[source.stem]
+        request = self.requests[source]
+        start = time.monotonic()
+        try:
+            notebook = self._execute_and_publish(request)
+        except Failed as error:
+            if not str(error).endswith("KeyboardInterrupt:"):
+                outcome.outcome = "failed"
+            raise
+        finally:
+            outcome.seconds = round(time.monotonic() - start, 1)
+        if cell := notebook.metadata.rse.get("stopped_at"):
+            outcome.outcome = "stopped"
+            tell(f"{source.stem}: stopped by sys.exit() in cell [{cell}]; the rest did not run")
+            return
+        outcome.outcome = "done"
+        if not self.is_own and not request.changed:
+            outcome.differences = differences(nbformat.read(source, as_version=4), notebook)
+            outcome.matched = not outcome.differences
+        if cells := ", ".join(f"[{difference.cell}]" for difference in outcome.differences):
+            tell(f"{source.stem}: done, with other numbers than the stored ones in {cells}")
+        else:
+            tell(f"{source.stem}: done")
+
+    def _execute_and_publish(self, request: Request) -> NotebookNode:
+        source = request.source
+        saved = Path("notebooks", source.name)
+        with folders.staged(self.out, folders.files_of(self.out / saved)) as staging:
+            place = {"out": str(staging) if self.is_own else ".", "n_jobs": self.n_jobs}
+            values = place | request.values if request.uses_rse else request.values
+            notebook = execute(source, values, staging, self.is_own)
+            _add_notes(notebook, request)
+            notebook.metadata.rse["files"] = folders.files_in(staging)
+            (staging / "notebooks").mkdir(exist_ok=True)
+            nbformat.write(notebook, staging / saved)
+            if self.is_own:
+                pages.write_notebook(notebook, staging / "index.html", source=source)
+        return notebook
 
 
-def _run_own(source: Path, changed: dict[str, Any], out: Path, n_jobs: int) -> Path:
-    """A user's notebook gets a folder and a page of its own. It runs where it lies, as in
-    JupyterLab, so that it finds the files and modules beside it."""
-    out = out / source.stem / folder_name(changed)
-    if source.resolve() == (out / "notebooks" / source.name).resolve():
-        raise Refused(f"results in {out} would overwrite {source.name}; choose another --out")
-    make_folder(out)
-
-    def run(source: Path) -> None:
-        with _staged(out) as staging, closing(Kernel(source.parent)) as kernel:
-            notebook = _execute(kernel, source, changed, staging, str(staging), n_jobs)
-            pages.write_notebook(notebook, staging / "index.html")
-
-    run_each(run, [source], 1)
-    return out / "index.html"
-
-
-def _execute(
-    kernel: Kernel, source: Path, changed: dict[str, Any], staging: Path, out: str, n_jobs: int
-) -> nbformat.NotebookNode:
-    """Run a notebook, and save a copy beside its results. It knows their folder as `out`."""
-    given = {"out": out, "n_jobs": n_jobs}
-    given = {name: value for name, value in given.items() if name in catalogue.defaults(source)}
-    notebook = kernel.execute(source, given | changed, staging)
-    if changed:
-        notebook.cells.insert(0, pages.banner(changed))
-    (staging / "notebooks").mkdir(exist_ok=True)
-    nbformat.write(notebook, staging / "notebooks" / source.name)
-    return notebook
-
-
-def _run_ours(changes: dict[Path, dict[str, Any]], out: Path, n_jobs: int) -> Path:
-    changed = {name: value for own in changes.values() for name, value in own.items()}
-    out = make_folder(out / folder_name(changed))
-    ran: set[str] = set()
-    kernels: LifoQueue[Kernel] = LifoQueue()
-    for _ in range(LANES):
-        kernels.put(Kernel())
-
-    def run(source: Path) -> None:
-        with _staged(out) as staging:
-            kernel = kernels.get()
-            try:
-                _execute(kernel, source, changes[source], staging, ".", n_jobs)
-            finally:
-                kernels.put(kernel)
-        ran.add(source.stem)
-
-    try:
-        run_each(run, changes, n_jobs)
-    finally:
-        # A kernel and its workers take seconds to end, most of them idle.
-        with ThreadPoolExecutor() as pool, writing(out):
-            pool.map(Kernel.close, kernels.queue)
-            book.write_index(out, changed, ran, catalogue.NOTEBOOKS)
-    return out / "index.html"
+def _add_notes(notebook: NotebookNode, request: Request) -> None:
+    """Say if the run was cut short or had other parameters, and fold prose about the defaults."""
+    notes = []
+    if cell_number := notebook.metadata.rse.get("stopped_at"):
+        notes.append(f"> **The run stopped in cell [{cell_number}]**, which called `sys.exit()`.")
+    if request.changed:
+        prose = [cell for cell in notebook.cells if cell.cell_type == "markdown"]
+        folded = [cell for cell in prose if "default-run" in cell.metadata.get("tags", [])]
+        for cell in folded:
+            cell.source = _FOLDED_PROSE.format(cell.source)
+        notes.append(note(request.changed, is_folded=bool(folded)))
+    notebook.cells[:0] = map(nbformat.v4.new_markdown_cell, notes)
 
 
 def refresh(sources: list[Path]) -> None:
     """Rerun notebooks at their defaults, and store their outputs in place."""
     if catalogue.NOTEBOOKS.parent.name == "bundled":
         raise Refused("refresh edits a checkout's notebooks; install one with pip install -e")
-    if own := [source for source in sources if catalogue.is_own(source)]:
-        raise Refused(f"refresh is for the bundled notebooks; run {own[0].name} with reproduce")
+    for source in sources:
+        if catalogue.is_own(source):
+            raise Refused(f"refresh is for the bundled notebooks; run {source.name} with reproduce")
+    run_each(_refresh, sources, -1)
 
-    def run(source: Path) -> None:
-        with tempfile.TemporaryDirectory() as unwanted:
-            notebook = execute(source, {}, Path(unwanted))
-        notebook.metadata["rse"] = {"defaults": catalogue.defaults(source)}
-        with _staged(source.parent) as staging:
-            nbformat.write(notebook, staging / source.name)
-            for data in (o.get("data", {}) for c in notebook.cells for o in c.get("outputs", [])):
-                if data.get("text/plain", "").startswith(f"<{_IN_README}:"):
-                    (staging / f"{_IN_README}.png").write_bytes(b64decode(data["image/png"]))
 
-    run_each(run, sources, -1)
+def _refresh(source: Path) -> None:
+    with tempfile.TemporaryDirectory() as unwanted:
+        notebook = execute(source, {}, Path(unwanted))
+    notebook.metadata.rse = {"defaults": catalogue.defaults(source)}
+    with folders.staged(source.parent) as staging:
+        nbformat.write(notebook, staging / source.name)
+        for item in pages.items(notebook, "figure"):
+            if item.name == _IN_README:
+                (staging / f"{_IN_README}.png").write_bytes(b64decode(item.data["image/png"]))
+    tell(f"{source.stem}: done")

@@ -1,16 +1,17 @@
 """A results folder as a small book: the findings, then a page for every notebook."""
 
+import hashlib
 import re
 import shutil
 from base64 import b64decode
-from collections.abc import Container
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 import nbformat
 
-from rse.files.datasets import RESOURCES
 from rse.publish import markup, pages
 from rse.publish.parameters import note
 
@@ -22,72 +23,118 @@ PARTS = {
     "Related work": (15, 16, 17),
     "More": range(100),
 }
+_IMAGES = "notebooks/images"
 
 
 @dataclass
+class Summary:
+    """Whether a run gave the stored numbers; if not, where, and with which other libraries."""
+
+    sentence: str
+    differing: Mapping[str, Sequence[object]]
+    not_pinned: list[str]
+
+
+class _BookSite(pages.Site):
+    """The book keeps pictures in files, which the index shows too."""
+
+    def __init__(self, book: Path, has_files: bool, stems: list[str]) -> None:
+        super().__init__(book if has_files else None, "../", stems)
+        self.book = book
+
+    def picture_file(self, item: pages.Item) -> str:
+        if saved := self.files(item).get("PNG"):
+            return quote(saved)
+        png = b64decode(item.data["image/png"])
+        file = f"{_IMAGES}/{hashlib.sha256(png).hexdigest()[:16]}.png"
+        (self.book / file).write_bytes(png)
+        return file
+
+    def picture(self, item: pages.Item, mime: str) -> str:
+        if mime == "image/png":
+            return self.up + self.picture_file(item)
+        return super().picture(item, mime)
+
+
 class Chapter:
-    stem: str
-    blocks: list[pages.Block]
-    #: Whose outputs these are: "this" run's, an "earlier" one's, or the "stored" ones.
-    origin: str
+    """A notebook's page. Its `origin` is "this" run, an "earlier" one, or the "stored" outputs."""
 
-    def __post_init__(self) -> None:
-        self.number, self.title = self.stem[:2], pages.heading(self.blocks)
+    def __init__(self, source: Path, folder: Path, ran: Container[str], stems: list[str]) -> None:
+        self.stem = source.stem
+        self.number = source.stem[:2]
         self.part = next(part for part, numbers in PARTS.items() if int(self.number) in numbers)
-        prose = "".join(block.body for block in self.blocks if block.kind == "prose")
-        self.sections = re.findall(r'<h2 id="([^"]*)">(.*?)</h2>', prose)
-        opening = re.search(r"(?s)</h1>\s*<p>(.*?[.?])(\s+[A-Z]|</p>)", prose)
-        whole = opening and "</p>" not in opening[1]
-        self.opening = re.sub(r"</?a\b[^>]*>", "", opening[1]) if opening and whole else ""
 
-    def named(self, kind: str) -> list[pages.Block]:
-        return [block for block in self.blocks if block.kind == kind and block.name]
+        self.notebook = _copy_in(folder, source)
+        if self.notebook.metadata.get("rse", {}).get("stored"):
+            self.origin = "stored"
+        else:
+            self.origin = "this" if source.stem in ran else "earlier"
+        for cell in self.notebook.cells[-2:]:  # the page has its own way onward
+            cell.source = re.sub(r"(?m)^Next: \[[^]]*\]\([^)]*\)\.$", "", cell.source)
+
+        self.site = _BookSite(folder, self.origin != "stored", stems)
+        self.body = pages.body(self.notebook, self.site)
+        self.title = pages.heading(self.body)
+        self.sections = re.findall(r'<h2 id="([^"]*)">(.*?)</h2>', self.body)
+        self.opening = _first_sentence(self.body)
+
+    def items(self, kind: str) -> list[pages.Item]:
+        return pages.items(self.notebook, kind)
 
 
-def _chapter(source: Path, folder: Path, ran: Container[str], stems: list[str]) -> Chapter:
-    """From the notebook that a run left in the folder, or else from its stored outputs."""
+def _first_sentence(page: str) -> str:
+    """The sentence under the title, without its links."""
+    paragraph = re.search(r"(?s)</h1>\s*<p>(.*?)</p>", page)
+    sentence = paragraph and re.match(r"(?s).*?[.?](?=\s+[A-Z]|\Z)", paragraph[1])
+    return re.sub(r"</?a\b[^>]*>", "", sentence[0]) if sentence else ""
+
+
+def _copy_in(folder: Path, source: Path) -> nbformat.NotebookNode:
+    """The notebook that a run left in the folder; or else the stored one, which is copied there."""
     copy = folder / "notebooks" / source.name
-    notebook, origin = None, "this" if source.stem in ran else "earlier"
     with suppress(FileNotFoundError, ValueError):  # a full disk may have cut it short
         notebook = nbformat.read(copy, as_version=4)
-    if notebook is None or notebook.metadata.get("rse", {}).get("stored"):
-        notebook, origin = nbformat.read(source, as_version=4), "stored"
-        notebook.metadata.setdefault("rse", {})["stored"] = True
-        nbformat.write(notebook, copy)
-    last = notebook.cells[-1]  # the page has its own way onward
-    last.source = re.sub(r"(?m)^Next: \[[^]]*\]\([^)]*\)\.\s*\Z", "", last.source)
-    parts = pages.blocks(notebook)
-    pages.link(parts, None if origin == "stored" else folder, "../", stems)
-    for i, figure in enumerate(block for block in parts if block.kind == "figure"):
-        figure.image = figure.files.get("PNG", f"notebooks/images/{source.stem}_{i + 1}.png")
-        if "PNG" not in figure.files:
-            (folder / figure.image).write_bytes(b64decode(figure.body))
-    return Chapter(source.stem, parts, origin)
+        if not notebook.metadata.get("rse", {}).get("stored"):
+            return notebook
+    notebook = nbformat.read(source, as_version=4)
+    notebook.metadata.setdefault("rse", {})["stored"] = True
+    nbformat.write(notebook, copy)
+    return notebook
 
 
-def write_index(
-    folder: Path,
-    changed: dict[str, object],
-    ran: Container[str] = (),
-    notebooks: Path = RESOURCES / "notebooks",
+def write(
+    folder: Path, changed: dict[str, object], ran: Container[str], summary: Summary, notebooks: Path
 ) -> None:
-    """Write the index and every page. `ran` names the notebooks that this run executed."""
-    (folder / "notebooks/images").mkdir(parents=True, exist_ok=True)
+    """Write the index, and a page for each of `notebooks`. This run executed those in `ran`."""
+    (folder / _IMAGES).mkdir(parents=True, exist_ok=True)
+    for earlier in (folder / _IMAGES).glob("[0-9a-f]" * 16 + ".png"):
+        earlier.unlink()
     for picture in notebooks.glob("*.png"):  # those that the notebooks' prose shows
         shutil.copyfile(picture, folder / "notebooks" / picture.name)
+
     sources = sorted(notebooks.glob("[0-9][0-9]_*.ipynb"))
     stems = [source.stem for source in sources]
-    chapters = [_chapter(source, folder, ran, stems) for source in sources]
-    parts = {part: own for part in PARTS if (own := [c for c in chapters if c.part == part])}
-    order = [None, *(chapter for own in parts.values() for chapter in own), None]
-    for before, chapter, after in zip(order, order[1:], order[2:], strict=False):
-        assert chapter
+    chapters = [Chapter(source, folder, ran, stems) for source in sources]
+    chapters.sort(key=lambda chapter: list(PARTS).index(chapter.part))
+    parts: dict[str, list[Chapter]] = {}
+    for chapter in chapters:
+        parts.setdefault(chapter.part, []).append(chapter)
+
+    befores = [None, *chapters]
+    afters = [*chapters[1:], None]
+    for chapter, before, after in zip(chapters, befores, afters, strict=False):
         page = pages.TEMPLATES.get_template("chapter.html").render(
-            vars(chapter), chapter=chapter, before=before, after=after, parts=parts, up="../"
+            chapter=chapter, before=before, after=after, parts=parts
         )
         (folder / f"notebooks/{chapter.stem}.html").write_text(page, encoding="utf-8")
-    verdicts = next((c for c in chapters if any(b.kind == "finding" for b in c.blocks)), None)
+
+    this_run = [chapter for chapter in chapters if chapter.origin == "this"]
     index = pages.TEMPLATES.get_template("index.html").render(
-        parts=parts, verdicts=verdicts, note=markup.markdown(note(changed)) * bool(changed), up=""
+        parts=parts,
+        summary=summary,
+        note=markup.markdown(note(changed)) if changed else "",
+        this_run=this_run,
+        headline=[item for chapter in this_run for item in chapter.items("headline")],
+        verdicts=next((chapter for chapter in chapters if chapter.items("finding")), None),
     )
     (folder / "index.html").write_text(index, encoding="utf-8")

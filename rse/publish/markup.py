@@ -5,6 +5,7 @@ import re
 from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
+from mdit_py_plugins.amsmath import amsmath_plugin
 from mdit_py_plugins.anchors import anchors_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from pygments import highlight
@@ -36,6 +37,7 @@ _MARKDOWN = (
     MarkdownIt("commonmark")
     .enable("table")
     .use(dollarmath_plugin, renderer=_equation, double_inline=True)
+    .use(amsmath_plugin, renderer=lambda tex: _equation(tex, {"display_mode": True}))
     # JupyterLab names headings like this, so one link serves both.
     .use(anchors_plugin, max_level=4, slug_func=lambda heading: heading.replace(" ", "-"))
 )

@@ -1,19 +1,24 @@
-"""An executed notebook as a page. Pages hold no script and fetch nothing from elsewhere."""
+"""An executed notebook as a page, by nbconvert's exporter and our template.
+
+Pages hold no script and fetch nothing from elsewhere.
+"""
 
 import html
+import mimetypes
 import re
+from base64 import b64encode
 from collections.abc import Container
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from urllib.parse import quote, unquote, urlsplit
+from typing import Any
+from urllib.parse import unquote, urlsplit
 
 import jinja2
 from markupsafe import Markup
-from nbformat import NotebookNode, v4
+from nbformat import NotebookNode
 
 from rse.publish import markup
-from rse.publish.parameters import note
-from rse.publish.parameters import spell as spell
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("rse.publish"),
@@ -27,106 +32,191 @@ _FILES = {
     "figure": {"PNG": "figures/{}.png", "PDF": "figures/{}.pdf"},
     "table": {"CSV": "tables/{}.csv", "LaTeX": "tables/{}.tex"},
 }
+#: What a page can show, best first.
+_SHOWN = (
+    "image/png",
+    "image/svg+xml",
+    "image/jpeg",
+    "image/gif",
+    "text/html",
+    "text/markdown",
+    "text/latex",
+)
+_ACTIVE = re.compile(r"(?is)<(script|iframe)\b.*?</\1>|<link\b[^>]*>")
 
 
 @dataclass
-class Block:
-    """A piece of a page: prose, code, printed text, a figure, a table or a finding."""
+class Item:
+    """An output, with what `Show` noted about it: its kind, name and caption."""
 
     kind: str
-    body: str  # for a figure, the PNG in base64
-    name: str = ""
-    caption: str = ""  # for code, the heading that it is folded under
-    width: int | None = None
-    image: str = ""
-    files: dict[str, str] = field(default_factory=dict)
+    name: str
+    caption: str
+    data: dict[str, str]
+    width: int | None
+
+    @classmethod
+    def of(cls, output: NotebookNode) -> "Item":
+        metadata = output.get("metadata", {})
+        about = metadata.get("rse", {})
+        caption = about.get("caption", "")
+        if about.get("math"):
+            caption = markup.with_equations(caption)
+        width = metadata.get("image/png", {}).get("width")
+        data = output.get("data", {})
+        return cls(about.get("kind", ""), about.get("name", ""), caption, data, width)
 
     @property
     def label(self) -> str:
         """The paper's number for this figure or table, if it has one."""
         found = re.match(r"(figure|table)_0?(\d+)", self.name)
-        return f"{'Fig.' if found[1] == 'figure' else 'Table'} {found[2]}" if found else ""
+        if not found:
+            return ""
+        return f"Fig. {found[2]}" if found[1] == "figure" else f"Table {found[2]}"
+
+    @property
+    def files(self) -> dict[str, str]:
+        """Where in a results folder `Show` saves it, by format."""
+        patterns = _FILES.get(self.kind, {}) if self.name else {}
+        return {form: pattern.format(self.name) for form, pattern in patterns.items()}
 
 
-def banner(changed: dict[str, object]) -> NotebookNode:
-    return v4.new_markdown_cell(note(changed))
+@dataclass
+class Site:
+    """Where a page stands, which decides what its links and pictures lead to."""
+
+    #: The results folder, if the notebook's files are there, and the way to it from the page.
+    folder: Path | None
+    up: str = ""
+    #: The names of the notebooks whose pages lie beside this one.
+    beside: Container[str] = ()
+    #: The notebook that was run, beside which its prose finds pictures.
+    source: Path | None = None
+
+    def files(self, item: Item) -> dict[str, str]:
+        return {form: file for form, file in item.files.items() if self._has(file)}
+
+    def _has(self, file: str) -> bool:
+        return self.folder is not None and ".." not in file and (self.folder / file).is_file()
+
+    def picture(self, item: Item, mime: str) -> str:
+        """The address of an output's picture."""
+        return _data_address(mime, item.data[mime])
+
+    def linked(self, page: str, attachments: dict | None = None) -> Markup:
+        """Point the links and pictures at what there is. A link to nowhere becomes plain text."""
+        page = re.sub(r'(?s)<a href="([^"]*)"[^>]*>(.*?)</a>', self._link, page)
+        image = r"""<img\b[^>]*?\ssrc=["']([^"']*)["'][^>]*>"""
+        return Markup(re.sub(image, lambda tag: self._image(tag, attachments or {}), page))
+
+    def _link(self, anchor: re.Match) -> str:
+        url = urlsplit(html.unescape(anchor[1]))
+        if url.scheme or not url.path:
+            return anchor[0]
+        if url.path.removesuffix(".ipynb") in self.beside:
+            return anchor[0].replace(".ipynb", ".html", 1)
+        if self._has(unquote(url.path)):
+            return anchor[0].replace('href="', f'href="{self.up}', 1)
+        return anchor[2]
+
+    def _image(self, tag: re.Match, attachments: dict) -> str:
+        url = urlsplit(html.unescape(tag[1]))
+        name = unquote(url.path)
+        if url.netloc:
+            return f'<a href="{tag[1]}">A picture on {html.escape(url.netloc)}</a>'
+        if url.scheme == "attachment" and name in attachments:
+            mime, data = next(iter(attachments[name].items()))
+            return tag[0].replace(tag[1], _data_address(mime, data))
+        if self.source and not url.scheme:
+            file = self.source.parent / name
+            mime = mimetypes.guess_type(name)[0] or ""
+            if mime.startswith("image/") and file.is_file():
+                data = b64encode(file.read_bytes()).decode()
+                return tag[0].replace(tag[1], _data_address(mime, data))
+        return tag[0]
+
+
+def _data_address(mime: str, data: str) -> str:
+    """A notebook keeps SVG as text, and other pictures in base64."""
+    if "<" in data:
+        data = b64encode(data.encode()).decode()
+    return f"data:{mime};base64,{html.escape(''.join(data.split()))}"
+
+
+def items(notebook: NotebookNode, kind: str) -> list[Item]:
+    """What a notebook showed of one kind: "figure", "table", "finding" or "headline"."""
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    return [item for item in map(Item.of, outputs) if item.kind == kind]
 
 
 def _fold(cell: NotebookNode) -> str:
     """The heading that a cell of set-up code is folded under."""
-    for tag in _FOLDED.keys() & cell.metadata.get("tags", []):
-        return _FOLDED[tag]
-    starts = set(re.findall(r"(?m)^(?:import|from|def)\b", cell.source))
-    return "Imports and set-up" if starts and "def" not in starts and not cell.outputs else ""
+    for tag, heading in _FOLDED.items():
+        if tag in cell.metadata.get("tags", []):
+            return heading
+    imports = re.search(r"(?m)^(import|from)\b", cell.source)
+    defines = re.search(r"(?m)^def\b", cell.source)
+    return "Imports and set-up" if imports and not defines and not cell.outputs else ""
 
 
-def _output(output: NotebookNode) -> Block:
-    data, metadata = output.get("data", {}), output.get("metadata", {})
-    about = metadata.get("rse", {})
-    name, caption = about.get("name", ""), about.get("caption", "")
-    caption = markup.with_equations(caption) if about.get("math") else caption
-    if "image/png" in data:
-        width = metadata.get("image/png", {}).get("width")
-        return Block("figure", data["image/png"], name, caption, width)
-    if "text/html" in data:
-        return Block(about.get("kind", "prose"), markup.scrolling(data["text/html"]), name, caption)
-    if "text/markdown" in data:
-        return Block("prose", markup.markdown(data["text/markdown"]))
-    return Block("printed", output.get("text") or data.get("text/plain", ""))
+def _without_scripts(page: str) -> str:
+    return _ACTIVE.sub("", page)
 
 
-def blocks(notebook: NotebookNode, show_code: bool = True) -> list[Block]:
-    """Libraries' warnings are left out, since they name this machine's folders."""
-    found = []
-    for cell in notebook.cells:
-        if cell.cell_type == "markdown":
-            found.append(Block("prose", markup.markdown(cell.source)))
-        elif cell.cell_type == "code":
-            if show_code and cell.source.strip():
-                found.append(Block("code", markup.code(cell.source), caption=_fold(cell)))
-            for block in (_output(o) for o in cell.outputs if o.get("name") != "stderr"):
-                if found and found[-1].kind == block.kind == "printed":
-                    found[-1].body += block.body  # one print can arrive in several pieces
-                else:
-                    found.append(block)
-    return found
+def _best_form(data: dict[str, str]) -> str:
+    """The form in which to show an output, or "" if only a script could draw it."""
+    forms = [form for form in _SHOWN if form in data]
+    page = data.get("text/html", "")
+    if _ACTIVE.search(page):
+        visible = re.sub(r"(?is)<style\b.*?</style>", "", _without_scripts(page))
+        if not Markup(visible).striptags():
+            forms.remove("text/html")
+    if forms:
+        return forms[0]
+    return "text/plain" if list(data) == ["text/plain"] else ""
 
 
-def heading(parts: list[Block]) -> str:
-    found = re.search(r"(?s)<h1\b.*?</h1>", "".join(b.body for b in parts if b.kind == "prose"))
+@cache
+def _exporter() -> Any:
+    from nbconvert import TemplateExporter  # it loads slowly, and is needed only after a run
+
+    exporter = TemplateExporter(
+        template_name="base",
+        template_file="cells.html",
+        extra_loaders=[TEMPLATES.loader],
+        optimistic_validation=True,
+        filters={
+            "item": Item.of,
+            "fold": _fold,
+            "best_form": _best_form,
+            "without_scripts": _without_scripts,
+            "code": markup.code,
+            "markdown": markup.markdown,
+            "scrolling": markup.scrolling,
+        },
+    )
+    exporter.environment.autoescape = True
+    return exporter
+
+
+def body(notebook: NotebookNode, site: Site, show_code: bool = True) -> Markup:
+    """The notebook's cells as HTML."""
+    resources = {"site": site, "show_code": show_code}
+    return Markup(_exporter().from_notebook_node(notebook, resources)[0])
+
+
+def heading(page: str) -> str:
+    found = re.search(r"(?s)<h1\b.*?</h1>", page)
     return Markup(found[0]).striptags() if found else ""
 
 
-def title(notebook: NotebookNode) -> str:
-    return heading(blocks(notebook, show_code=False))
-
-
-def link(parts: list[Block], folder: Path | None, up: str, beside: Container[str]) -> None:
-    """Point links at the pages `beside` this one, and at the files in `folder`, which the page
-    reaches by `up`. Links that would lead nowhere become plain text."""
-
-    def relink(anchor: re.Match) -> str:
-        url = urlsplit(html.unescape(anchor[1]))
-        if url.scheme or not url.path:
-            return anchor[0]
-        if url.path.removesuffix(".ipynb") in beside:
-            return anchor[0].replace(".ipynb", ".html", 1)
-        there = folder and ".." not in url.path and (folder / unquote(url.path)).is_file()
-        return anchor[0].replace('href="', f'href="{up}', 1) if there else anchor[2]
-
-    for block in parts:
-        if block.kind in ("prose", "table", "finding"):
-            block.body = re.sub(r'(?s)<a href="([^"]*)"[^>]*>(.*?)</a>', relink, block.body)
-        for kind, pattern in _FILES.get(block.kind, {}).items():
-            if folder and block.name and (folder / pattern.format(block.name)).is_file():
-                block.files[kind] = quote(pattern.format(block.name))
-
-
 def write_notebook(
-    notebook: NotebookNode, path: Path, show_code: bool = True, beside: Container[str] = ()
+    notebook: NotebookNode, path: Path, show_code: bool = True, source: Path | None = None
 ) -> None:
-    """A page that stands alone, with its pictures inside it."""
-    parts = blocks(notebook, show_code)
-    link(parts, path.parent, "", beside)
-    page = TEMPLATES.get_template("page.html").render(title=heading(parts), blocks=parts, up="")
+    """Write a page that stands alone, with its pictures inside it.
+
+    `source` is the file of a user's own notebook, whose executed copy lies in notebooks/.
+    """
+    cells = body(notebook, Site(path.parent, source=source), show_code)
+    page = TEMPLATES.get_template("base.html").render(title=heading(cells), body=cells)
     path.write_text(page, encoding="utf-8")

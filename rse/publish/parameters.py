@@ -23,6 +23,7 @@ from typing import Any
 from IPython.core.inputtransformer2 import TransformerManager
 from IPython.display import display
 
+from rse.checks import check_setting
 from rse.experiments.progress import RELAYED
 from rse.files.datasets import dataset_names, load_dataset
 
@@ -101,10 +102,10 @@ def _declared_so_far(cells: list[str]) -> dict[str, Parameter]:
             assigned = declared_in(cell)
         except SyntaxError:
             continue
-        typed = {name: parameter for name, parameter in assigned.items() if parameter.type}
-        if typed:
+        annotated = {name: parameter for name, parameter in assigned.items() if parameter.type}
+        if annotated:
             check_names(injected, assigned)  # papermill itself only warns
-            return typed
+            return annotated
         if cell.startswith("# Parameters\n"):
             injected = assigned
     return {}
@@ -131,7 +132,11 @@ def checked(given: dict[str, Any], declared: dict[str, Parameter]) -> dict[str, 
     for name, value in values.items():
         if value == [] and declared[name].default:
             raise ValueError(f"{name} must not be empty")
-    _check_usable(values)
+    check_sources(values)
+    if "outer_folds" in values and "inner_folds" in values:
+        _check_folds(values)
+    if "r" in values and "s" in values:
+        check_setting(values["r"], values["s"], values.get("lam", 0), values.get("mu", 0))
     return values
 
 
@@ -146,24 +151,28 @@ def changed_among(values: dict[str, Any], declared: dict[str, Parameter]) -> dic
 
 
 def _converted(name: str, value: Any, parameter: Parameter) -> Any:
-    typed = _typed(name, value, parameter.type, parameter.least)
+    return resolved(name, typed(name, value, parameter.type, parameter.least))
+
+
+def resolved(name: str, value: Any) -> Any:
+    """Datasets as the project spells them. Files get full paths, for kernels that run elsewhere."""
     if name.endswith("datasets"):
-        return _dataset_names(typed, was_cut=isinstance(value, str) and "," in value)
+        return _dataset_names(as_list(value))
     if name == "dataset":
-        return _one_dataset(typed)
+        return _one_dataset(value)
     if name == "more_methods":
-        return [_with_full_path(method) for method in typed]
-    if name == "path" and typed:
-        if not Path(typed).is_file():
-            raise ValueError(f"path {typed!r} is not a file")
-        return os.path.abspath(typed)
-    return typed
+        return [_with_full_path(method) for method in as_list(value)]
+    if name == "path" and value:
+        if not Path(value).exists():
+            raise ValueError(f"path {value!r} is not a file")
+        return os.path.abspath(value)
+    return value
 
 
-def _typed(name: str, value: Any, type: str, least: float) -> Any:
+def typed(name: str, value: Any, type: str, least: float = -math.inf) -> Any:
     """papermill's -p gives text or a number, whatever the notebook wants."""
     if type.startswith("list["):
-        return [_typed(name, item, type[5:-1], least) for item in as_list(value)]
+        return [typed(name, item, type[5:-1], least) for item in as_list(value)]
     if type == "dict" and isinstance(value, str):  # {"sick": 5}, or sick=5,well=1
         return literal(value, as_list(value))
     if type == "bool":
@@ -201,14 +210,14 @@ def _number(name: str, value: Any, whole: bool, least: float) -> float:
     return number
 
 
-def _dataset_names(sources: list, was_cut: bool) -> list:
+def _dataset_names(sources: list) -> list:
     """In a notebook, a dataset may also be (name, X, y), which is left as it is."""
     if not all(isinstance(source, str) for source in sources):
         return sources
     try:
         return dataset_names(sources)
     except ValueError as error:
-        if was_cut and any(":" in source for source in sources):
+        if any(":" in source for source in sources[1:]):
             advice = "A comma separates datasets; if a path has one, write \"['a,b/my.csv:y']\""
             raise ValueError(f"{error}. {advice}") from error
         raise
@@ -222,7 +231,6 @@ def _one_dataset(text: str) -> str:
 
 
 def _with_full_path(method: Any) -> Any:
-    """FILE.py:NAME must name the same file in a kernel or a worker that runs elsewhere."""
     if not isinstance(method, str) or ":" not in method:
         return method
     file, _, name = method.rpartition(":")
@@ -230,31 +238,27 @@ def _with_full_path(method: Any) -> Any:
     return f"{path.absolute()}:{name}" if path.is_file() else method
 
 
-def _check_usable(values: dict[str, Any]) -> None:
-    """Refuse values that have the right types, but that the model or a study cannot use."""
+def _datasets_in(values: dict[str, Any]) -> list:
     named = [source for name in values if name.endswith("datasets") for source in values[name]]
-    if "dataset" in values:
-        named.append(values["dataset"])
-    for source in named:
+    return [*named, values["dataset"]] if "dataset" in values else named
+
+
+def check_sources(values: dict[str, Any]) -> None:
+    """Read the files and find the methods that resolved values name, so a bad one costs no work."""
+    for source in _datasets_in(values):
         if isinstance(source, str) and ":" in source:
             load_dataset(source)
-    if "outer_folds" in values and "inner_folds" in values:
-        _check_folds(named, values["outer_folds"], values["inner_folds"], values.get("max_rows"))
-    # These two are imported late, since they load slowly and most notebooks have no use for them.
-    if "r" in values and "s" in values:
-        from rse.checks import check_setting
-
-        check_setting(values["r"], values["s"], values.get("lam", 0), values.get("mu", 0))
     if values.get("more_methods"):
-        from rse.experiments.methods import load_methods
+        from rse.experiments.methods import load_methods  # scikit-learn loads slowly
 
         load_methods(values["more_methods"])
 
 
-def _check_folds(datasets: list, outer: int, inner: int, max_rows: int | None) -> None:
-    for source in datasets:
+def _check_folds(values: dict[str, Any]) -> None:
+    outer, inner = values["outer_folds"], values["inner_folds"]
+    for source in _datasets_in(values):
         y = load_dataset(source)[1]
-        rows = min(len(y), max_rows or len(y))
+        rows = min(len(y), values.get("max_rows") or len(y))
         largest_class = y.value_counts(normalize=True).max() * rows
         if outer > largest_class or inner > largest_class * (1 - 1 / outer):
             name = spell(source)
@@ -278,12 +282,13 @@ def spell(value: object) -> str:
     return ",".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
-def note(changed: dict[str, object]) -> str:
-    """The note, in Markdown."""
+def note(changed: dict[str, object], is_folded: bool = False) -> str:
+    """The note that a run had other parameters, in Markdown."""
     values = "; ".join(f"{name} = {spell(value)}" for name, value in changed.items())
     # As character references, a user's punctuation cannot be read as Markdown or HTML.
     values = re.sub(r"[^\w =,;.-]|_", lambda match: f"&#{ord(match[0])};", values)
+    fate = "is folded away" if is_folded else "does not describe this run"
     return (
         f"> **Run with other parameters:** {values}. Tables, figures and computed sentences "
-        "come from this run. The prose describes the defaults."
+        f"come from this run. Any prose about the results at the default parameters {fate}."
     )

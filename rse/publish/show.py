@@ -16,7 +16,8 @@ from rse.plots.style import use_style
 from rse.publish import journal, latex, tables
 
 #: Dots per inch. Stored notebooks stay small, and saved figures are sharp.
-_SHOWN, _SAVED = 110, 160
+_SHOWN = 110
+_SAVED = 160
 
 
 class Show:
@@ -36,7 +37,8 @@ class Show:
 
         nbval ignores pictures, so the output's text holds a checksum of all the numbers.
         """
-        png, dpi = io.BytesIO(), _SAVED if self.folder else _SHOWN
+        png = io.BytesIO()
+        dpi = _SAVED if self.folder else _SHOWN
         figure.set_dpi(dpi)
         figure.draw_without_rendering()
         box = figure.get_tightbbox().padded(0.1)
@@ -85,9 +87,9 @@ class Show:
             "text/plain": tables.to_text(table, digits),
             "text/html": tables.to_html(table, digits, best, links),
         }
-        about = {"kind": "table", "name": name, "caption": caption} | (
-            {"math": "$"} if math else {}
-        )
+        about = {"kind": "table", "name": name, "caption": caption}
+        if math:
+            about["math"] = "$"
         display(output, raw=True, metadata={"rse": about})
 
     def journal_table(
@@ -111,9 +113,14 @@ class Show:
         display(_paragraph(sentence), raw=True)
 
     def findings(self, sentences: Iterable[str]) -> None:
-        """Show the sentences that the index page opens with."""
+        """Show the book's findings, which the index page repeats."""
         for sentence in sentences:
             display(_paragraph(sentence), raw=True, metadata={"rse": {"kind": "finding"}})
+
+    def headline(self, sentences: Iterable[str]) -> None:
+        """Show this run's own result. The index page opens with it, before the findings."""
+        for sentence in sentences:
+            display(_paragraph(sentence), raw=True, metadata={"rse": {"kind": "headline"}})
 
     def path(self, name: str) -> Path:
         """Where to save a file, under the folder or else the working directory."""

@@ -5,7 +5,7 @@ from pathlib import Path
 import nbformat
 import pandas as pd
 import pytest
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 import rse
 from rse.batch import catalogue
@@ -52,7 +52,7 @@ def test_it_runs_where_it_lies_though_it_has_a_bundled_name(tmp_path):
         ("reproduce lab/03_datasets.ipynb", "there is no notebook"),
         ("reproduce broken.ipynb", "not a Jupyter notebook"),
         ("reproduce mine.ipynb -p m 2", "choose from n"),
-        ("reproduce mine.ipynb -p n 0.5", "a whole number, not"),
+        ("reproduce mine.ipynb -p n many", "n must be a number, not"),
         ("refresh mine.ipynb", "for the bundled notebooks"),
     ],
 )
@@ -62,6 +62,79 @@ def test_refusals(capsys, arguments, cause):
     assert main(arguments.split()) == 2
     assert cause in capsys.readouterr().err
     assert not Path("results").exists()
+
+
+def run(cells, *arguments, status=0):
+    """The page and the saved notebook that a notebook of these cells gives."""
+    nbformat.write(new_notebook(cells=cells), "mine.ipynb")
+    assert main(["reproduce", "mine.ipynb", *arguments]) == status
+    (page,) = Path("results").rglob("index.html")
+    return page.read_text("utf-8"), nbformat.read(page.parent / "notebooks/mine.ipynb", 4)
+
+
+def tagged(source, tag="parameters"):
+    return new_code_cell(source, metadata={"tags": [tag]})
+
+
+@pytest.mark.slow
+def test_parameters_mean_what_they_would_in_jupyterlab():
+    first = (
+        "%config InteractiveShell.cache_size = 10\nalpha = 1\nshift = 0.5\nshape = (1, 2)\n"
+        "dataset = 'local.csv'\nout = 'scores.csv'\nnames = []\ncodes = {}\nseed = 0\nn = 1"
+    )
+    cells = [
+        tagged(first),
+        tagged("seed = 7", "injected-parameters"),
+        tagged("n = 2"),
+        new_code_cell("print([alpha, shift, shape, dataset, out, names, codes, seed, n])"),
+    ]
+    given = {
+        "alpha": "0.5",
+        "shift": "-1e-3",
+        "shape": "(3, 4)",
+        "dataset": "other.csv",
+        "names": "['x', 'y']",
+        "codes": "{1: 2}",
+        "seed": "0",
+        "n": "1",
+    }
+    _, saved = run(cells, *(word for pair in given.items() for word in ("-p", *pair)))
+    expected = [0.5, -0.001, (3, 4), "other.csv", "scores.csv", ["x", "y"], {1: 2}, 0, 1]
+    assert saved.cells[-1].outputs[0].text == f"{expected}\n"
+
+
+@pytest.mark.slow
+def test_counters_expected_errors_and_an_early_exit(capsys):
+    counter = "for i in '12': print(f'\\r{i}/3', end='', flush=True)\nprint('\\nscore', 6 * 7)"
+    cells = [
+        new_code_cell(counter),
+        tagged("1 / 0", "raises-exception"),
+        new_code_cell("import sys; sys.exit()"),
+        new_code_cell("print(9 * 9)", outputs=[new_output("stream", text="an old result")]),
+    ]
+    page, saved = run(cells)
+    assert saved.cells[1].outputs[0].text == "2/3\nscore 42\n"
+    assert "score 42" in page and "ZeroDivisionError" in page and "an old result" not in page
+    assert "stopped in cell [3]" in page
+    told = capsys.readouterr()
+    assert "stopped by sys.exit() in cell [3]" in told.err and "done" not in told.err
+    assert told.out.endswith("did not run to the end.\n")
+
+
+@pytest.mark.slow
+def test_a_second_run_leaves_no_file_of_the_first():
+    code = "import rse\nfor name in names: open(f'{out}/{name}.txt', 'w').close()"
+    run([tagged("out = ''\nnames = ['a', 'b']"), new_code_cell(code)])
+    Path("results/mine/notes.txt").touch()
+    run([tagged("out = ''\nnames = ['a']"), new_code_cell(code)])
+    assert sorted(path.stem for path in Path("results/mine").glob("*.txt")) == ["a", "notes"]
+
+
+def test_a_path_with_a_comma_is_read_from_a_list():
+    Path("a,b").mkdir()
+    Path("a,b/my.csv").write_text("x,y\n" + "0.5,a\n1.5,b\n2.5,a\n" * 10)
+    (request,) = catalogue.parse(catalogue.select(["03"]), {"datasets": "['a,b/my.csv:y']"})
+    assert request.values == {"datasets": [f"{Path('a,b/my.csv').absolute()}:y"]}
 
 
 COPIES = {

@@ -11,9 +11,9 @@ import nbformat
 import pandas as pd
 import pytest
 from jupyter_client import KernelClient
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from nbformat.v4 import new_markdown_cell
 
-from rse.batch import Failed, Refused, catalogue, folders
+from rse.batch import Failed, catalogue, folders
 from rse.cli import main
 
 
@@ -35,6 +35,10 @@ from rse.cli import main
         ("16 -p r 1e200", "overflows"),
         ("11 -p outer_folds 500", "too few for 500 by 5 folds"),
         ("12 -p max_rows 8", "8 rows of"),
+        ("06 -p more_methods cart,crat", "'crat'"),
+        ("06 -p more_methods gn", "paper's five"),
+        ("06 -p more_methods absent.py:mine", "no Python file 'absent.py'"),
+        ("06 -p datasets a,b/my.csv:y", "A comma separates"),
         ("13 -p lam 1e200", "overflows"),
         ("06 -p datasets wine,absent.csv:outcome", "absent.csv"),
     ],
@@ -45,12 +49,6 @@ def test_a_bad_request_is_refused_before_any_work(tmp_path, capsys, arguments, c
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize(("text", "cause"), [("cart,crat", "'crat'"), ("gn", "paper's five")])
-def test_a_bad_method_is_refused(trial, text, cause):
-    with pytest.raises(Refused, match=cause):
-        catalogue.parse([trial(parameters="more_methods = []")], [("more_methods", text)])
-
-
 def test_the_sources_are_never_the_output(capsys):
     assert main(["reproduce", "03", "--out", str(catalogue.NOTEBOOKS.parent)]) == 2
     assert "overwrite" in capsys.readouterr().err
@@ -58,8 +56,8 @@ def test_the_sources_are_never_the_output(capsys):
 
 def test_notebooks_by_number_name_or_path_and_typed_values():
     chosen = catalogue.select(["6", "datasets", "notebooks/10_noise_importance.ipynb"])
-    given = [("seed", "3"), ("datasets", "wine,CAR"), ("noises", "0,1"), ("repeats", "10")]
-    assert list(catalogue.parse(chosen, given).values()) == [
+    given = {"seed": "3", "datasets": "wine,CAR", "noises": "0,1", "repeats": "10"}
+    assert [request.changed for request in catalogue.parse(chosen, given)] == [
         {"datasets": ["Wine", "Car"]},
         {"seed": 3, "datasets": ["Wine", "Car"]},
         {"seed": 3, "noises": [0.0, 1.0]},
@@ -77,28 +75,11 @@ def test_other_parameters_change_the_output_and_get_their_own_folder(tmp_path):
     index = (folder / "index.html").read_text("utf-8")
     assert 'href="notebooks/07_confusion_matrices.html"' in index
     assert 'src="figures/confusion_iris.png"' in index
+    assert index.index("#figure-confusion_iris") < index.index("Not from this run")
     page = (folder / "notebooks/07_confusion_matrices.html").read_text("utf-8")
-    assert "prose describes the defaults" in page
+    assert "Run with other parameters" in page
     assert "Stored outputs" not in page
     assert "rse reproduce 08" in (folder / "notebooks/08_nemenyi.html").read_text("utf-8")
-
-
-@pytest.fixture
-def trial(tmp_path, monkeypatch):
-    """Writes notebooks that stand in for the project's, in a folder that papermill would format."""
-    folder = tmp_path / "a{b}"
-    folder.mkdir()
-    monkeypatch.setattr(catalogue, "NOTEBOOKS", folder)
-    monkeypatch.chdir(tmp_path)
-
-    def write(*code, name="01_trial", parameters="out = ''", tags=()):
-        cells = [new_markdown_cell("# Trial"), new_code_cell(parameters), *map(new_code_cell, code)]
-        cells[1].metadata.tags = ["parameters", *tags]
-        kernel = {"kernelspec": {"name": "python3", "display_name": "", "language": "python"}}
-        nbformat.write(new_notebook(cells=cells, metadata=kernel), folder / f"{name}.ipynb")
-        return folder / f"{name}.ipynb"
-
-    return write
 
 
 @pytest.mark.slow
@@ -129,28 +110,18 @@ def test_each_notebooks_sockets_are_closed_whether_it_fails_or_not(trial, monkey
 
 
 @pytest.mark.slow
-def test_notebooks_share_a_kernel_but_no_variables_and_survive_its_death(trial, capsys):
-    trial("import os; os._exit(1)", name="01_dies")
-    trial("import sys; sys.mark = left = 1", name="01_first")
-    trial("import sys; print(sys.mark, 'left' in dir())", name="03_second")
-    assert main(["reproduce", "--jobs", "1"]) == 1
-    assert "01_dies failed: its kernel died" in capsys.readouterr().err
-    cell = nbformat.read("results/notebooks/03_second.ipynb", 4).cells[-1]
-    assert (cell.execution_count, cell.outputs[0].text) == (3, "1 False\n")
-
-
-@pytest.mark.slow
 def test_a_users_file_reaches_the_kernel_and_its_folder_reaches_no_page(trial, tmp_path, capsys):
     Path("my.csv").write_text("x,outcome\n" + "0.5,a\n1.5,b\n2.5,a\n" * 10 + "3.5,\n")
     code = "import rse; print([len(rse.load_dataset(name)[1]) for name in datasets])"
-    trial(code, parameters="datasets = ['Iris']")
+    trial(code, parameters="datasets: list[str] = ['Iris']")
     assert main(["reproduce", "-p", "datasets", "wine,my.csv:outcome"]) == 0
     assert "rse: my.csv: " in capsys.readouterr().err  # the row without a class
     (folder,) = Path("results").iterdir()
     assert folder.name.startswith("datasets=Wine,my.csv-outcome-")
     assert "[178, 30]" in (folder / "notebooks/01_trial.html").read_text("utf-8")
     for file in folder.rglob("*.*"):
-        assert "my.csv" in (text := file.read_text("utf-8"))
+        text = file.read_text("utf-8")
+        assert "my.csv" in text
         assert tmp_path.name not in text and "datasets.py" not in text
     assert main(["reproduce", "-p", "datasets", "my.csv:income"]) == 2
 
@@ -196,14 +167,16 @@ def test_refresh_stores_outputs_and_defaults_but_no_progress_or_failure(trial):
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
-def test_a_terminal_shows_the_time_left_and_ctrl_c_keeps_what_is_finished(trial):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_terminal_shows_the_time_left_and_a_signal_keeps_what_is_finished(trial, stop):
     import pty
     import termios
 
     trial("print('kept')")
     slow = "for i in progress(range(600), 600, 'naps'): time.sleep(0.2)"
     imports = "import os, time\nfrom rse.experiments.progress import progress"
-    mark = f"print(os.getpid(), file=open({str(Path('pid').absolute())!r}, 'w'), flush=True)"
+    file = f"open({str(Path('kernel').absolute())!r}, 'w')"
+    mark = f"print(os.getpid(), os.environ['RSE_RUN_CACHE'], file={file}, flush=True)"
     source = trial(imports, mark, slow, name="03_slow")
     program = (
         "import sys, pathlib, signal; from rse import cli; from rse.batch import catalogue;"
@@ -216,15 +189,18 @@ def test_a_terminal_shows_the_time_left_and_ctrl_c_keeps_what_is_finished(trial)
     with subprocess.Popen([sys.executable, "-c", program, source.parent], stderr=terminal) as run:
         os.close(terminal)
         shown = b""
-        while not re.search(rb"03_slow \[5\] naps .* \d+/600, \d+:\d\d left", shown):
+        while not re.search(rb"03_slow \[\d\] naps .* \d+/600, \d+:\d\d left", shown):
             shown += os.read(screen, 4096)
-        run.send_signal(signal.SIGINT)
+        run.send_signal(stop)
         assert run.wait(60) == 130
     last = os.read(screen, 2**16)
     os.close(screen)
     assert b"interrupted" in last and b"Traceback" not in last
+    pid, run_cache = Path("kernel").read_text().split()
     with pytest.raises(ProcessLookupError):
-        os.kill(int(Path("pid").read_text()), 0)
+        os.kill(int(pid), 0)
+    assert not Path(run_cache).exists()
+    assert '"not finished"' in Path("results/run.json").read_text("utf-8")
     assert "Stored outputs" not in Path("results/notebooks/01_trial.html").read_text("utf-8")
     assert "Stored outputs" in Path("results/notebooks/03_slow.html").read_text("utf-8")
 
@@ -244,14 +220,65 @@ def test_a_changed_number_fails_nbval(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_notebook_inherits_no_colours_or_warning_filters(trial):
-    code = (
-        "import warnings\nfrom rse.plots.style import COLOURS\n"
-        "print(COLOURS[{!r}], 'mine' in str(warnings.filters))\n"
-        "warnings.filterwarnings('ignore', 'mine')"
+def test_each_notebook_has_a_fresh_kernel_and_they_share_a_private_folder(trial, capsys):
+    shared = "import os, sys, pathlib; folder = pathlib.Path(os.environ['RSE_RUN_CACHE'])"
+    trial("import os; os._exit(1)", name="01_dies")
+    trial(shared, "sys.mark = 1; (folder / 'left').touch()", name="02_first")
+    trial(shared, "print(hasattr(sys, 'mark'), os.listdir(folder))", name="03_second")
+    assert main(["reproduce", "--jobs", "1"]) == 1
+    assert "01_dies failed: its kernel died" in capsys.readouterr().err
+    cell = nbformat.read("results/notebooks/03_second.ipynb", 4).cells[-1]
+    assert cell.outputs[0].text == "False ['left']\n"
+
+
+@pytest.mark.slow
+def test_a_users_settings_do_not_reach_our_notebooks(trial, tmp_path, monkeypatch):
+    (tmp_path / "matplotlibrc").write_text("text.usetex: True")
+    startup = tmp_path / "ipython/profile_default/startup"
+    startup.mkdir(parents=True)
+    (startup / "mine.py").write_text("mine = True")
+    monkeypatch.setenv("MATPLOTLIBRC", str(tmp_path))
+    monkeypatch.setenv("MPLBACKEND", "svg")
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
+    code = "print(m.rcParams['text.usetex'], 'inline' in m.get_backend(), 'mine' in dir())"
+    trial("import matplotlib as m", code)
+    assert main(["reproduce"]) == 0
+    cell = nbformat.read("results/notebooks/01_trial.ipynb", 4).cells[-1]
+    assert cell.outputs[0].text == "False True False\n"
+
+
+@pytest.mark.parametrize("name", ["index.html", "run.json"])
+def test_a_users_own_index_or_record_is_not_overwritten(tmp_path, capsys, name):
+    (tmp_path / name).write_text("<title>Two-term RS-entropy trees, by me</title>")
+    assert main(["reproduce", "03", "--out", str(tmp_path)]) == 2
+    assert "rse did not write" in capsys.readouterr().err
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+@pytest.mark.slow
+def test_with_other_parameters_the_headline_leads_and_prose_about_the_defaults_is_folded(trial):
+    code = "from rse.publish.show import Show\nShow().headline([f'Mine leads by {n}.'])"
+    source = trial(code, parameters="n: int = 1")
+    notebook = nbformat.read(source, 4)
+    notebook.cells.append(
+        new_markdown_cell("It leads by *one*.", metadata={"tags": ["default-run"]})
     )
-    for name in ("01_one", "03_other"):
-        trial(code.format(name), name=name)
-    assert main(["reproduce", "--jobs", "1"]) == 0
-    cell = nbformat.read("results/notebooks/03_other.ipynb", 4).cells[-1]
-    assert cell.outputs[0].text == "#000000 False\n"
+    nbformat.write(notebook, source)
+    assert main(["reproduce", "-p", "n", "2"]) == 0
+    index = Path("results/n=2/index.html").read_text("utf-8")
+    assert (
+        index.index("nothing to match") < index.index("Mine leads by 2.") < index.index("Contents")
+    )
+    page = Path("results/n=2/notebooks/01_trial.html").read_text("utf-8")
+    assert re.search(
+        r"not this one</summary>\s*<p>It leads by <em>one</em>.</p>\s*</details>", page
+    )
+    assert "is folded away" in page
+
+
+@pytest.mark.slow
+def test_a_notebook_that_is_named_is_not_deselected():
+    command = [sys.executable, "-m", "pytest", "--co", "-q", "notebooks/18_your_criterion.ipynb"]
+    run = subprocess.run(command, cwd=catalogue.NOTEBOOKS.parent, capture_output=True, text=True)
+    assert run.returncode == 0
+    assert "Cell 1" in run.stdout and "deselected" not in run.stdout

@@ -5,12 +5,13 @@ import matplotlib.pyplot as plt
 import nbformat
 import pandas as pd
 import pytest
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output, new_raw_cell
 
 from rse.batch import catalogue
-from rse.publish import book, markup, pages, parameters, show
+from rse.publish import book, markup, pages, show
 
 MARKUP = '<img src="x"> & $a$'
+SUMMARY = book.Summary("It matched.", {}, [])
 
 
 @pytest.fixture
@@ -48,14 +49,14 @@ def test_the_index_takes_the_findings_from_this_run_or_else_says_so(tmp_path, sh
     (out / "notebooks").mkdir(parents=True)
     (out / "notebooks/12_v.ipynb").write_text('{"cells": [')
     for _ in range(2):  # the copy of the stored notebook must not pass for a result
-        book.write_index(out, {}, notebooks=tmp_path)
+        book.write(out, {}, [], SUMMARY, tmp_path)
         index = (out / "index.html").read_text("utf-8")
         assert index.index("It holds as stored") < index.index("rse reproduce 12")
         assert "Stored outputs" in index
         assert "<small>See Fig. 1 in one.</small>" in index
 
     nbformat.write(verdicts(shown, out), out / "notebooks/12_v.ipynb")
-    book.write_index(out, {}, ran=["12_v"], notebooks=tmp_path)
+    book.write(out, {}, ["12_v"], SUMMARY, tmp_path)
     index, page = ((out / f).read_text("utf-8") for f in ("index.html", "notebooks/12_v.html"))
     assert "It holds now" in index and "rse reproduce 12" not in index
     assert 'href="notebooks/12_v.html#table-table_5_x"' in index
@@ -83,13 +84,44 @@ def test_every_equation_is_typeset(path):
             assert not re.search(r"\$|\\[a-zA-Z]", page)
 
 
-def test_jupyterlab_gets_the_note_even_once_the_change_is_saved(tmp_path, monkeypatch, shown):
-    defaults = {"datasets": ["Glass"], "seed": 0, "out": ""}
-    nbformat.write(new_notebook(metadata={"rse": {"defaults": defaults}}), tmp_path / "a.ipynb")
-    names = defaults | {"__session__": str(tmp_path / "a.ipynb"), "out": "here"}
-    monkeypatch.setattr(show, "get_ipython", lambda: type("Shell", (), {"user_ns": names}))
-    show.Show()
-    assert shown == []
-    names["datasets"] = ["Wine"]
-    show.Show()
-    assert shown[0].data["text/markdown"] == parameters.note({"datasets": ["Wine"]})
+def page_of(cell, folder):
+    pages.write_notebook(new_notebook(cells=[cell]), folder / "a.html", source=folder / "a.ipynb")
+    return (folder / "a.html").read_text("utf-8").split("<main")[1]
+
+
+@pytest.mark.parametrize(
+    ("data", "expected"),
+    [
+        ({"image/svg+xml": "<svg/>", "text/plain": "<Figure>"}, "svg+xml;base64,PHN2Zy8+"),
+        ({"image/jpeg": "AAAA\n"}, 'src="data:image/jpeg;base64,AAAA"'),
+        ({"text/latex": r"$\frac{a}{b}$", "text/plain": "a/b"}, "<mfrac>"),
+        ({"text/plain": "\x1b[31m<red>\x1b[0m"}, '"ansi-red-fg">&lt;red&gt;'),
+        ({"text/html": "<b>kept</b><script>sort()</script>"}, "<b>kept</b></div>"),
+        ({"text/html": "<div></div><script>draw()</script>"}, 'href="notebooks/a.ipynb"'),
+        ({"application/vnd.plotly.v1+json": {}}, "cannot show this output"),
+    ],
+)
+def test_every_kind_of_output_is_shown_or_owned_up_to(tmp_path, data, expected):
+    for kind in ("display_data", "execute_result"):
+        page = page_of(new_code_cell("x", outputs=[new_output(kind, data)]), tmp_path)
+        assert expected in page
+        assert "<script" not in page
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("![](attachment:pasted.png)", 'src="data:image/png;base64,AAAA"'),
+        ("![](<my plot.png>)", 'src="data:image/png;base64,cG5n"'),
+        ("![](https://example.org/a.png)", '<a href="https://example.org/a.png">'),
+        ("\\begin{align}\na &= b \\\\\nc &= d\n\\end{align}", "<mtable"),
+    ],
+)
+def test_pictures_and_equations_in_prose(tmp_path, source, expected):
+    (tmp_path / "my plot.png").write_bytes(b"png")
+    cell = new_markdown_cell(source, attachments={"pasted.png": {"image/png": "AAAA"}})
+    assert expected in page_of(cell, tmp_path)
+
+
+def test_a_raw_cell_is_shown_as_text(tmp_path):
+    assert "&lt;b&gt;raw" in page_of(new_raw_cell("<b>raw"), tmp_path)

@@ -1,0 +1,129 @@
+"""The record of a run: what ran, with what, and whether it gave the stored numbers."""
+
+import json
+import platform
+import re
+import subprocess
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from rse import __version__
+from rse.batch.outputs import Difference
+from rse.files.datasets import RESOURCES
+from rse.publish.parameters import spell
+
+_DISTRIBUTION = "rse-tree"
+_FULL_PATH = re.compile(r"(?<![\w.])(?:[A-Za-z]:)?[/\\](?:[^/\\]+[/\\])+")
+
+
+@dataclass
+class Outcome:
+    """What became of one notebook. `matched` is None if there was nothing to match."""
+
+    outcome: str = "not finished"  # or "done", "stopped" by sys.exit(), or "failed"
+    seconds: float | None = None
+    matched: bool | None = None
+    differences: list[Difference] = field(default_factory=list)
+
+
+@dataclass
+class Record:
+    """One folder's notebooks, by name. `changed` holds the parameters that are not the defaults."""
+
+    command: list[str]
+    changed: dict[str, Any]
+    notebooks: dict[str, Outcome]
+
+    @property
+    def ran(self) -> list[str]:
+        """The notebooks whose results this run wrote."""
+        return [name for name, run in self.notebooks.items() if run.outcome in ("done", "stopped")]
+
+    @property
+    def differing(self) -> dict[str, list[Difference]]:
+        return {name: run.differences for name, run in self.notebooks.items() if run.differences}
+
+    @property
+    def sentence(self) -> str:
+        """Whether the run matched, for the top of the index and the terminal's last line."""
+        total = len(self.notebooks)
+        matched = [name for name, run in self.notebooks.items() if run.matched]
+        if len(matched) == total:
+            subject = f"All {total} notebooks" if total > 1 else _subject(matched)
+            return f"{subject} gave the stored numbers."
+        unfinished = [name for name, run in self.notebooks.items() if run.outcome != "done"]
+        unmatched = [name for name in self.ran if self.notebooks[name].matched is None]
+        why = "ran with other parameters" if self.changed else "ran"
+        groups = {
+            "did not run to the end": unfinished,
+            "did not give the stored numbers": list(self.differing),
+            f"{why}, with nothing to match": [name for name in unmatched if name not in unfinished],
+            "gave the stored numbers": matched,
+        }
+        return " ".join(f"{_subject(names)} {did}." for did, names in groups.items() if names)
+
+    def write(self, folder: Path) -> None:
+        record = {
+            "command": [_FULL_PATH.sub("", word) for word in self.command],
+            "parameters": {
+                name: _FULL_PATH.sub("", spell(value)) for name, value in self.changed.items()
+            },
+            "summary": self.sentence,
+            "rse": {"version": __version__, "commit": _commit()},
+            "python": platform.python_version(),
+            "platform": f"{platform.system()} {platform.machine()}",
+            "libraries": {name: _installed(name) for name in _pins()},
+            "not_pinned": not_pinned(),
+            "notebooks": {name: asdict(run) for name, run in self.notebooks.items()},
+        }
+        text = json.dumps(record, indent=2, ensure_ascii=False)
+        (folder / "run.json").write_text(text + "\n", encoding="utf-8")
+
+
+def _subject(names: list[str]) -> str:
+    """Such as "Notebooks 04 and 06". Several are always ours, which have numbers."""
+    if len(names) == 1:
+        return f"Notebook {names[0]}"
+    *others, last = (name[:2] for name in names)
+    return f"Notebooks {', '.join(others)} and {last}"
+
+
+def _pins() -> dict[str, str]:
+    """The versions behind the stored outputs, from the package's extra `pinned`."""
+    try:
+        requirements = metadata.requires(_DISTRIBUTION) or []
+    except metadata.PackageNotFoundError:  # a checkout that is only on the path
+        return {}
+    return dict(re.findall(r"(?m)^([\w.-]+)==(\S+?) ?; extra == .pinned.", "\n".join(requirements)))
+
+
+def _installed(library: str) -> str | None:
+    try:
+        return metadata.version(library)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def not_pinned() -> list[str]:
+    """The installed libraries that have other versions than the stored outputs were made with."""
+    return [
+        f"{library} {version} (pinned: {pin})"
+        for library, pin in _pins().items()
+        if (version := _installed(library)) not in (pin, None)
+    ]
+
+
+def _commit() -> str | None:
+    """That of a checkout, with "-dirty" if it has edits; or the one that pip installed."""
+    if (RESOURCES / ".git").exists():
+        describe = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+        with suppress(OSError):
+            answer = subprocess.run(describe, cwd=RESOURCES, capture_output=True, text=True)
+            return answer.stdout.strip() or None
+    with suppress(metadata.PackageNotFoundError):
+        origin = metadata.distribution(_DISTRIBUTION).read_text("direct_url.json") or "{}"
+        return json.loads(origin).get("vcs_info", {}).get("commit_id")
+    return None
