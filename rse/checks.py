@@ -17,29 +17,38 @@ PAPERS_DECAY = 90
 LARGEST = 1e100
 
 
-def check_setting(
-    r: ArrayLike, s: ArrayLike, lam: ArrayLike, mu: ArrayLike, n_classes: int = 2
-) -> None:
-    """Check one setting, or arrays of them. More classes allow a smaller (r - 1) s."""
+def check_setting(r: ArrayLike, s: ArrayLike, lam: ArrayLike, mu: ArrayLike) -> None:
+    """Check one setting, or arrays of them, as far as that is possible without the data."""
     for name, value in {"r": r, "s": s, "lam": lam, "mu": mu}.items():
         _check_number(name, value)
-    exponent = np.subtract(1, r) * s
-    if exponent.max() > MAX_GROWTH:
+    check_range(r, s, 2)
+
+
+def check_range(r: ArrayLike, s: ArrayLike, n_classes: int) -> None:
+    """Refuse r and s if the entropy of this many classes could overflow or underflow."""
+    lowest, highest = _ends(np.subtract(1, r) * s)
+    if highest > MAX_GROWTH:
         raise ValueError(f"(1 - r) * s must be at most {MAX_GROWTH:g}, or the entropy overflows")
     n_classes = max(n_classes, 2)
     limit = max(PAPERS_DECAY, int(MAX_DECAY / math.log(n_classes)))
-    if -exponent.min() > limit:
+    if -lowest > limit:
         raise ValueError(
-            f"(r - 1) * s is {-exponent.min():g}, but with {n_classes} classes or more it must be "
+            f"(r - 1) * s is {-lowest:g}, but with {n_classes} classes or more it must be "
             f"at most {limit}. Beyond that the entropy underflows, and cannot tell splits apart"
         )
 
 
+def _ends(array: np.ndarray) -> tuple[float, float]:
+    if array.ndim == 0:  # a forest checks each of its trees, and NumPy's min is slow
+        return float(array), float(array)
+    return float(array.min()), float(array.max())
+
+
 def _check_number(name: str, value: ArrayLike) -> None:
     array = np.asarray(value)
-    if array.dtype.kind not in "iuf" or not np.isfinite(array).all():
+    low, high = _ends(array) if array.dtype.kind in "iuf" else (math.nan, math.nan)
+    if not (math.isfinite(low) and math.isfinite(high)):
         raise ValueError(f"{name} must be a finite number, not {value!r}")
-    low, high = float(array.min()), float(array.max())
     if name == "r" and low <= 0:
         raise ValueError(f"r must be positive, not {low:g}")
     if name != "s" and low < 0:

@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from rse import custom
-from rse.checks import check_scale, check_setting
+from rse.checks import check_range, check_scale, check_setting
 from rse.encoding import Sample
 from rse.entropy import renyi, rs_entropy, shannon
 from rse.splits import Candidates, Split, Subset
@@ -79,7 +79,7 @@ class TwoTerm:
 
     def __call__(self, node: Subset) -> Split | None:
         """The split with the lowest sum of the two terms (Eqs. 30-32)."""
-        check_setting(self.r, self.s, self.lam, self.mu, len(node.sample.classes))
+        check_range(self.r, self.s, len(node.sample.classes))
         return node.best(lambda c: self.first_term(c, self.ranked) + self.split_penalty(node, c))
 
     @cached_property

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rse import custom
-from rse.checks import check_scale, check_setting
+from rse.checks import check_range, check_scale
 from rse.criterion import TwoTerm
 from rse.encoding import Features, Sample
 from rse.splits import Subset, describe
@@ -72,7 +72,7 @@ def split_scores(
         spread=spread,
     )
     sample = Sample.of(X, y, sample_weight, categorical_features)
-    check_setting(r, s, lam, mu, len(sample.classes))
+    check_range(r, s, len(sample.classes))
     check_scale(penalty_scale, sample)
     root = Subset(sample, np.arange(len(sample.y)), range(sample.X.shape[1]))
     table = []

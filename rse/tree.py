@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from numbers import Integral, Real
+from threading import Lock
 from typing import Self
 
 import numpy as np
@@ -17,13 +18,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from rse import compiled, pruning
 from rse.base import BaseTree, class_weighted
-from rse.checks import check_scale, check_setting
+from rse.checks import check_range, check_scale
 from rse.criterion import TwoTerm, negative_gain_ratio
 from rse.encoding import Features, Sample
 from rse.growth import grow
 from rse.nodes import Nodes, normalise
 from rse.scores import with_functions
 from rse.splits import least_share
+
+# Making a new generator takes a tenth of a small tree's time, so the trees take turns to seed one.
+_GENERATOR = np.random.RandomState()
+_SEEDING = Lock()
 
 
 class RSETreeClassifier(BaseTree):
@@ -216,7 +221,7 @@ class RSETreeClassifier(BaseTree):
 
     def _grow(self, sample: Sample, presorted: compiled.Grower | None) -> Nodes:
         measure = self.measure()
-        check_setting(self.r, self.s, self.lam, self.mu, len(sample.classes))
+        check_range(self.r, self.s, len(sample.classes))
         limits = self._limits(int((sample.weight > 0).sum()))
         seed = self._seed()
         if self.grower == "compiled" and compiled.supports(measure):
@@ -274,7 +279,11 @@ class RSETreeClassifier(BaseTree):
     def _seed(self) -> int | None:
         if self.tie_break == "first" and self._n_drawn() == self.n_features_in_:
             return None
-        return int(check_random_state(self.random_state).randint(1, compiled.NO_LIMIT))
+        if not isinstance(self.random_state, Integral):
+            return int(check_random_state(self.random_state).randint(1, compiled.NO_LIMIT))
+        with _SEEDING:
+            _GENERATOR.seed(int(self.random_state))
+            return int(_GENERATOR.randint(1, compiled.NO_LIMIT))
 
     def cost_complexity_pruning_path(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None

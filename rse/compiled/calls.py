@@ -104,7 +104,7 @@ def call(address: int, first: np.ndarray, second: np.ndarray, row: int, calls: C
     )
     value = call_function(address, arguments)
     of_row = 2 * N_KINDS + ((4 * row + (first_kind & 3)) & (N_ROW_PLACES - 1))
-    for place in (first_kind, second_kind, of_row):
+    for place in (1 + first_kind, 1 + second_kind, 1 + of_row):
         if is_due(place, calls):
             keep(first, second, row, value, place, calls)
     if np.isfinite(value):

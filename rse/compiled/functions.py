@@ -183,7 +183,7 @@ class CompiledFunction:
 
 
 def has_failed(calls: Calls) -> bool:
-    return bool(calls.kept[FAILURE]["n_calls"])
+    return bool(calls.kept["n_calls"][FAILURE])
 
 
 def _compile(function: Callable, source: str) -> _Code:

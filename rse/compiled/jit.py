@@ -33,20 +33,24 @@ PATIENCE = 60
 DISABLED = bool(numba.config.DISABLE_JIT)  # type: ignore[attr-defined]
 
 
-class _Unfinished(codegen.JITCodeLibrary):
-    """The code of a kernel that only other kernels call. It is optimised as a part of them.
+class _Optimised(codegen.JITCodeLibrary):
+    """The code of a kernel that only other kernels call, so it needs no machine code of its own.
 
-    numba would also optimise it, and make machine code of it, once for each level of callers.
+    numba would make that again for each level of callers.
     """
-
-    def _optimize_final_module(self) -> None:
-        pass
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
 
 
-def _pipeline(name: str, attribute: str, inner: bool) -> type:
+class _Unoptimised(_Optimised):
+    """The same, for a kernel that is optimised well enough as a part of its callers."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+
+def _pipeline(name: str, attribute: str, library: type | None = None) -> type:
     """numba's own compiler, with an LLVM attribute put on each function."""
 
     class Marked(Lower):
@@ -62,9 +66,9 @@ def _pipeline(name: str, attribute: str, inner: bool) -> type:
         lowering_class = Marked
 
         def run_pass(self, state: Any) -> bool:
-            if not inner:
+            if library is None:
                 return super().run_pass(state)
-            state.library = _Unfinished(state.targetctx.codegen(), state.func_id.func_qualname)
+            state.library = library(state.targetctx.codegen(), state.func_id.func_qualname)
             state.flags.no_compile = True
             super().run_pass(state)
             # numba files a function under its Python entry point. Any new built-in will stand in.
@@ -94,13 +98,13 @@ _SHARED: dict[str, Any] = {
 }
 # Most loops here run a few times, or chase indices. Unrolling them and making vector copies of
 # them would gain nothing, and add a quarter to the time to compile. Hence "optsize".
-_ENTRY = _SHARED | {"pipeline_class": _pipeline("entry", "optsize", inner=False)}
+_ENTRY = _SHARED | {"pipeline_class": _pipeline("entry", "optsize")}
 _SCALAR = _SHARED | {
-    "pipeline_class": _pipeline("scalar", "optsize", inner=True),
+    "pipeline_class": _pipeline("scalar", "optsize", _Unoptimised),
     "no_cpython_wrapper": True,
 }
 _VECTOR = _SCALAR | {
-    "pipeline_class": _pipeline("vector", '"prefer-vector-width"="512"', inner=True),
+    "pipeline_class": _pipeline("vector", '"prefer-vector-width"="512"', _Optimised),
     # Loose arithmetic is for the screen alone, whose rounding never decides a split.
     "fastmath": {"contract", "nnan", "ninf", "nsz"},
 }

@@ -12,11 +12,11 @@ LANES = 8
 #: The memory for a user's function's temporary arrays, and where they begin in it. See `native`.
 ARENA_BYTES = 2**17
 ARENA_START = 16
-#: `Calls.kept` has a place for each kind of first argument, and for each kind of second; four
-#: for each row of parameters, which share places if they are many; and one for a call that failed.
+#: `Calls.kept` has a place for a call that failed; one for each kind of first argument, and of
+#: second; and four for each row of parameters, which share places if they are many.
+FAILURE = 0
 N_KINDS = 128
 N_ROW_PLACES = 512
-FAILURE = 2 * N_KINDS + N_ROW_PLACES
 
 
 class Folds(NamedTuple):
@@ -155,14 +155,17 @@ class Calls(NamedTuple):
     @classmethod
     def of(cls, params: np.ndarray, length: int) -> "Calls":
         """With no rows of `params` there is no function, and no memory is set aside for one."""
+        n_places = 1 + 2 * N_KINDS + N_ROW_PLACES
+        arena_size = ARENA_BYTES // 8
         if len(params) == 0:
-            length = 0
+            n_places = 1
+            arena_size = length = 0
         return cls(
             params,
-            arena=np.empty(ARENA_BYTES // 8 if length else 0, np.int64),
+            arena=np.empty(arena_size, np.int64),
             copies=np.empty((2, length)),
-            kept=records(FAILURE + 1, Kept),
-            kept_data=np.empty((FAILURE + 1, 2, length)),
+            kept=records(n_places, Kept),
+            kept_data=np.empty((n_places, 2, length)),
         )
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from rse.compiled import screen
 from rse.compiled.custom import judge_custom
 from rse.compiled.functions import CompiledFunction, Table, has_failed
-from rse.compiled.memory import Calls, Custom, Folds, Output, Spreads
+from rse.compiled.memory import Calls, Custom, Folds, Output, Pool, Spreads
 from rse.compiled.records import (
     CONFUSION,
     LEAVES,
@@ -37,6 +37,10 @@ from rse.splits import least_share
 #: The largest table of powers cʳ. Beyond it, or with fractional weights, the screen computes them.
 MAX_POWERS = 2**22
 NO_LIMIT = 2**31 - 1
+#: What the walk gets where the user gave no function. It never writes to them.
+_NO_CALLS = Calls.of(np.empty((0, 0)), 0)
+_NO_CRITERION = Custom.of(_NO_CALLS, Pool.of(0, 1, 0))
+_NO_SPREAD = Spreads.of(_NO_CALLS, 0)
 
 
 class Options(NamedTuple):
@@ -90,7 +94,8 @@ class Workspace:
         self.whole = (used == np.floor(used)).all()
         self.uniform = (used == 1).all()
 
-        n_tests = [len(fold.test) for fold in self.folds]
+        n_tests = np.array([len(fold.test) for fold in self.folds])
+        test_ends = n_tests.cumsum()
         self.fold_tasks = records(
             len(sizes),
             Task,
@@ -98,8 +103,8 @@ class Workspace:
             parent=-1,
             stop=sizes,
             free_rows=sizes,
-            test_start=np.cumsum(n_tests) - n_tests,
-            test_stop=np.cumsum(n_tests),
+            test_start=test_ends - n_tests,
+            test_stop=test_ends,
         )
 
     def nodes(self, table: Table) -> Nodes:
@@ -125,14 +130,17 @@ class Workspace:
         self._prepare_settings(table, criterion.row_of, spread.row_of)
         roots = self._roots()
         room = self.room = self._room(len(roots))
-        room.walk.ids[: len(self.settings)] = np.argsort(spread.row_of, kind="stable")
+        room.walk.ids[: len(self.settings)] = spread.row_of.argsort(kind="stable")
         room.walk.tasks[: len(roots)] = roots[::-1]
         room.scan.order.sort()
         data = room.data._replace(powers=self.powers)
         state = records(1, State, n_tasks=len(roots), root=-1, seed=self.options.seed or 1)[0]
         out = self._new_output(output)
-        custom = Custom.of(Calls.of(criterion.params, len(room.pool.buffer)), room.pool)
-        spreads = Spreads.of(Calls.of(spread.params, self.n_rows), len(self.sample.classes))
+        custom, spreads = _NO_CRITERION, _NO_SPREAD
+        if criterion.address:
+            custom = Custom.of(Calls.of(criterion.params, len(room.pool.buffer)), room.pool)
+        if spread.address:
+            spreads = Spreads.of(Calls.of(spread.params, self.n_rows), len(self.sample.classes))
         rules = self._rules(output, room, criterion.address, spread.address)
         _link(room, self.settings, custom, spreads, rules, state)
 
@@ -189,11 +197,10 @@ class Workspace:
         Settings that differ there have no variances in common, so they share no nodes.
         """
         sizes = np.bincount(self.settings["spread"])
-        ends = sizes.cumsum()
         roots = self.fold_tasks.repeat(len(sizes))
         by_fold = roots.reshape(len(self.folds), len(sizes))
-        by_fold["first"] = ends - sizes
-        by_fold["last"] = ends
+        by_fold["last"] = sizes.cumsum()
+        by_fold["first"] = by_fold["last"] - sizes
         roots["root"] = np.arange(len(roots))
         roots["free_ids"] = len(self.settings)
         return roots

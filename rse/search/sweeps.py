@@ -15,7 +15,7 @@ from sklearn.utils.validation import _check_method_params
 
 from rse import compiled, workers
 from rse.base import class_weighted
-from rse.checks import check_scale, check_setting
+from rse.checks import check_range, check_scale, check_setting
 from rse.criterion import TwoTerm
 from rse.custom import own_parameters
 from rse.encoding import (
@@ -183,7 +183,8 @@ class Sweeper:
             raise ValueError(f"params has {idle}, which this criterion does not take")
         if self.criterion == "rs":  # r and s are then the entropy's, though a penalty may read them
             table |= {name: given[name].astype(float) for name in ("r", "s") if name in given}
-            check_setting(table["r"], table["s"], 0, 0, len(self.sample.classes))
+            check_setting(table["r"], table["s"], 0, 0)
+            check_range(table["r"], table["s"], len(self.sample.classes))
         return table
 
     def tree(self, settings: Settings, i: int) -> RSETreeClassifier:
