@@ -18,12 +18,13 @@ _KNOWN_UNITS = re.compile(
     r"[kmµμn]?g|[kcmµμn]?m|[mdµμ]?l|[mµμ]?s|[kmgt]b|[kmg]?hz|kwh?|k?cal|°[cf]|lb|oz|ft|in|mi|k"
     r"|h|hr|hour|sec|second|min|minute|day|week|month|yr|year|mph|mmhg|.+/.+"
 )
-_BOUND = re.compile(r"[<>≤≥]=? ?[\d.,]+")
+#: A bound, or an accountant's negative number. Neither is a code.
+_NEARLY_A_NUMBER = re.compile(r"[<>≤≥]=? ?[\d.,]+|\([\d.,]+\)")
 
 
 def amounts_in(cells: pd.Series) -> Amounts:
     """The cells that hold a number, in any unit."""
-    parsed = {cell: amount_in(cell) for cell in filled(cells.unique())}
+    parsed = {cell: amount_in(cell) for cell in cells.unique()}
     return {cell: amount for cell, amount in parsed.items() if amount}
 
 
@@ -39,19 +40,21 @@ def _has_units(cells: pd.Series, amounts: Amounts) -> bool:
     """Whether the letters after numbers are units, and not part of a level such as "2nd"."""
     units = {amount.unit for amount in amounts.values()}
     is_many = len(amounts) > _FEW
-    if len(units) <= 5 and any(map(_KNOWN_UNITS.fullmatch, units)):
-        return is_many or cells.isin(amounts).sum() < 2 * len(amounts)  # levels would recur
-    return is_many and len(units) == 1
+    if len(units) > 5 or not any(map(_KNOWN_UNITS.fullmatch, units)):
+        return is_many and len(units) == 1
+    if is_many or (len(units) == 1 and len(amounts) == len(filled(cells.unique()))):
+        return True
+    return cells.isin(amounts).sum() < 2 * len(amounts)  # levels, such as "6 months", would recur
 
 
 def _are_levels(cells: pd.Series, amounts: Amounts) -> bool:
     """Whether a column is text, and not numbers with a slip or a bound like "<0.5" among them."""
-    distinct_words = [cell for cell in filled(cells.unique()) if cell not in amounts]
+    distinct_words = filled(cell for cell in cells.unique() if cell not in amounts)
     if not distinct_words:
         return False
     words = cells[cells.isin(distinct_words)]
     n_numbers = cells.isin(amounts).sum()
-    n_names = sum(not _BOUND.fullmatch(word) for word in distinct_words)
+    n_names = sum(not _NEARLY_A_NUMBER.fullmatch(word) for word in distinct_words)
     if n_names > 3 and len(words) > n_numbers / 10 and all(map(str.isdecimal, amounts)):
         return True  # codes, some of them with letters
     if len(amounts) > _FEW:

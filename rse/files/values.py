@@ -24,7 +24,10 @@ _UNIT = rf"(?:[^\W\d_]|[%‰°/{_SIGNS}])[^\s\d]{{0,11}}[23]?(?: [^\W\d_]{{1,6}}
 
 
 def _digits(decimal: str, thousands: str) -> str:
-    whole = rf"(?:[1-9][0-9]{{0,2}}(?:[{thousands}{_SPACES}][0-9]{{3}})+|[0-9]+)"
+    grouped = rf"[1-9][0-9]{{0,2}}(?:[{thousands}{_SPACES}][0-9]{{3}})+"
+    if thousands == ",":  # India writes 12,34,567
+        grouped += r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
+    whole = rf"(?:{grouped}|[0-9]+)"
     return rf"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][+-]?[0-9]+)?"
 
 

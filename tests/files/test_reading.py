@@ -311,9 +311,15 @@ def test_levels_with_digits_stay_levels(read, levels):
     assert read(column_of(levels * 5)).x.tolist() == levels * 5
 
 
-def test_bounds_among_measurements_are_refused_however_many(read):
-    with pytest.raises(ValueError, match="'<0' in the numerical column"):
-        read(column_of([*range(50), *(f"<{i}" for i in range(60))]))
+@pytest.mark.parametrize("form", ["<{}", "≥ {}", "({})"])
+def test_bounds_among_measurements_are_refused_however_many(read, form):
+    with pytest.raises(ValueError, match="line 52 has .* in the numerical column"):
+        read(column_of([*range(50), *map(form.format, range(60))]))
+
+
+def test_a_few_doses_and_indian_thousands_are_numbers(read):
+    assert read(column_of(["10 mg", "20 mg"] * 9)).x.tolist() == [10, 20] * 9
+    assert read(column_of(["₹12,34,567", "₹4,500"])).x.tolist() == [1234567, 4500]
 
 
 @pytest.mark.parametrize(
