@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from rse.plots.results import confusion, heatmap
-from rse.plots.style import COLOURS, GREY, MARKERS, panels
+from rse.plots.style import COLOURS, GREY, MARKERS, PALETTE, panels
 
 
 def intervals(scores: pd.DataFrame, chosen: str) -> Figure:
@@ -26,7 +26,7 @@ def intervals(scores: pd.DataFrame, chosen: str) -> Figure:
 def importances(shares: pd.Series) -> Figure:
     """A bar for each column, from the top down."""
     figure, (ax,) = panels(1, size=(6.5, 0.6 + 0.3 * len(shares)))
-    bars = ax.barh(range(len(shares)), shares, color=COLOURS["distilled"])
+    bars = ax.barh(range(len(shares)), shares, color=PALETTE[0])
     ax.bar_label(bars, fmt="%.3f", padding=3)
     ax.set_yticks(range(len(shares)), [textwrap.fill(name, 36) for name in shares.index])
     ax.set(xlabel="share of the decrease in entropy", xlim=(0, 1.1), ylim=(len(shares) - 0.5, -0.5))

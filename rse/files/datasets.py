@@ -48,7 +48,8 @@ Source = str | tuple[str, ArrayLike, ArrayLike] | Dataset
 def _file_and_target(name: str) -> tuple[Path, str]:
     """Either may hold a colon too, so the cut is where a file's name ends."""
     for colon in re.finditer(":", name):
-        if (file := Path(name[: colon.start()]).expanduser()).is_file():
+        file = Path(name[: colon.start()]).expanduser()
+        if file.is_file():
             return file.absolute(), name[colon.end() :]
     raise ValueError(f"there is no file {name.rpartition(':')[0]!r} for the dataset {name!r}")
 
@@ -68,23 +69,27 @@ def dataset_names(names: str | Iterable[str] = "all") -> list[str]:
     known["extended"] = table.index[~table.in_paper & (table.folder == "")].tolist()
     known["all"] = known["paper"] + known["extended"]
     known["further"] = table.index[table.folder != ""].tolist()
-    found: list[str] = []
-    for given in names.split(",") if isinstance(names, str) else names:
-        if ":" in (name := str(given).strip()):
-            found.append("{}:{}".format(*_file_and_target(name)))
+    if isinstance(names, str):
+        names = names.split(",")
+    spelt: list[str] = []
+    for name in (str(name).strip() for name in names):
+        if ":" in name:
+            file, target = _file_and_target(name)
+            spelt.append(f"{file}:{target}")
         elif name.lower() in known:
-            found += known[name.lower()]
+            spelt += known[name.lower()]
         else:
             choices = ", ".join(known)
             raise ValueError(f"unknown dataset {name!r}; choose from {choices}, or FILE:TARGET")
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(spelt))
 
 
 def _bundled(name: str) -> Dataset:
-    X = pd.read_csv(DATA / _catalogue().folder[name] / f"{name.lower()}.csv")
-    y, listed = X.pop("class"), _catalogue().categorical[name]
-    X = X.astype(dict.fromkeys(X.columns if listed == "*" else listed.split(), "category"))
-    return Dataset(name, X, y, private=False)
+    entry = _catalogue().loc[name]
+    X = pd.read_csv(DATA / entry.folder / f"{name.lower()}.csv")
+    y = X.pop("class")
+    categorical = X.columns if entry.categorical == "*" else entry.categorical.split()
+    return Dataset(name, X.astype(dict.fromkeys(categorical, "category")), y, private=False)
 
 
 def _from_file(name: str) -> Dataset:
@@ -103,7 +108,9 @@ def _load(source: Source) -> list[Dataset]:
         case str():
             return [_from_file(n) if ":" in n else _bundled(n) for n in dataset_names([source])]
         case (str(name), X, y):
-            if len(table := pd.DataFrame(X)) != len(labels := pd.Series(y)):
+            table = pd.DataFrame(X)
+            labels = pd.Series(y)
+            if len(table) != len(labels):
                 raise ValueError(f"{name!r} has {len(table)} rows but {len(labels)} labels")
             return [Dataset(name, table.reset_index(drop=True), labels.reset_index(drop=True))]
     raise TypeError('a dataset is a bundled name, "FILE:TARGET" or (name, X, y)')
@@ -118,21 +125,21 @@ def load_datasets(sources: Source | Iterable[Source]) -> dict[str, Dataset]:
             listed = [sources]
         case _:
             listed = sources
-    found: dict[str, Dataset] = {}
+    datasets: dict[str, Dataset] = {}
     for data in (data for source in listed for data in _load(source)):
-        first = found.setdefault(data.name, data)
+        first = datasets.setdefault(data.name, data)
         if not (first.X.equals(data.X) and first.y.equals(data.y)):
             raise ValueError(f"two datasets are named {data.name!r}; rename one")
-    return found
+    return datasets
 
 
 def load_dataset(name: Source) -> tuple[pd.DataFrame, pd.Series]:
     """Return a dataset's columns and classes. See `dataset_names` and data/README.md."""
-    data, *others = found = _load(name)
-    if others:
-        choices = ", ".join(data.name for data in found)
+    datasets = _load(name)
+    if len(datasets) > 1:
+        choices = ", ".join(data.name for data in datasets)
         raise ValueError(f"{name!r} is a group of datasets; choose one of {choices}")
-    return data.X, data.y
+    return datasets[0].X, datasets[0].y
 
 
 def paper_values(item: str) -> pd.DataFrame:

@@ -67,8 +67,8 @@ def _separator(text: str) -> str:
 
     def regularity(sep: str) -> float:
         counts = Counter(widths(sep))
-        width, n = max(counts.items(), key=lambda item: item[::-1], default=(0, 0))
-        return n / counts.total() if width > 1 else 0
+        width = max(counts, key=lambda width: (counts[width], width), default=0)
+        return counts[width] / counts.total() if width > 1 else 0
 
     best = max(_SEPARATORS, key=regularity)
     if regularity(best) >= 0.5:
