@@ -4,7 +4,7 @@ The tuning score is the best cross-validated mean on all the rows, so it is meas
 folds that it was tuned for. The held-out score is measured on rows that tuning never saw.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -43,6 +43,21 @@ def searches(
     return compare(datasets, methods, n_jobs=n_jobs, **design).set_index(["dataset", "method"])
 
 
+def tuned_parameters(rows: pd.DataFrame) -> list[str]:
+    """The parameters that one method's `searches` tried at more than one value."""
+    names = []
+    for tried in rows.tried.dropna():
+        names += [name for name in tried if tried[name].nunique(dropna=False) > 1]
+    return [name for name in dict.fromkeys(names) if name != "accuracy"]
+
+
+def chosen_settings(rows: pd.DataFrame) -> pd.DataFrame:
+    """The values that one method's `searches` chose for those parameters."""
+    names = tuned_parameters(rows)
+    columns = [f"param_{name}" if f"param_{name}" in rows else name for name in names]
+    return rows[columns].set_axis(names, axis=1)
+
+
 @small_classes_allowed()
 def cross_validate(dataset: Source, params: pd.DataFrame, setup: Setup) -> np.ndarray:
     """The accuracy of given settings on the folds of the tuning score, settings × folds."""
@@ -61,7 +76,10 @@ def at_settings(settings: pd.DataFrame, setup: Setup) -> pd.Series:
 
 
 def by_method(
-    results: pd.DataFrame, value: str, index: str | list[str] = "dataset", how: str = "mean"
+    results: pd.DataFrame,
+    value: str,
+    index: str | list[str] = "dataset",
+    how: str | Callable = "mean",
 ) -> pd.DataFrame:
     """A column for each method, in the order of the results."""
     table = results.pivot_table(value, index, "method", aggfunc=how, sort=False)

@@ -221,6 +221,12 @@ def test_workers_have_the_callers_code_variables_and_settings(tmp_path, monkeypa
             assert run_all(module.work, [(1,), (2,)], 2) == [(k, str(k), k), (2 * k, str(k), k)]
 
 
+def test_a_users_code_travels_in_a_parcel_and_ours_by_name():
+    (call,) = cache._Run([(rse.gini, mine)]).calls.values()
+    assert call[0] is rse.gini
+    assert isinstance(call[1], Parcel)
+
+
 def test_a_worker_gets_one_copy_of_a_parcel_and_another_of_the_next():
     parcel = Parcel(lambda: 1)
     one, two, later = (
@@ -240,7 +246,7 @@ def test_the_fingerprint_covers_the_source_the_data_and_the_libraries(tmp_path, 
     monkeypatch.setattr(workers, "source_checksum", workers.source_checksum.__wrapped__)
     monkeypatch.setattr(cache, "DATA", data)
     fingerprint = cache.fingerprint.__wrapped__
-    counted = ["rse/compiled/walk.py", "rse/tree.py", "rse/studies/related/bias.py"]
+    counted = ["rse/compiled/walk.py", "rse/tree.py", "rse/studies/noise.py"]
     counted += ["data/iris.csv", "data/further/bands.csv", "data/paper/table_6.csv"]
     for name in [*counted, "rse/plots/style.py"]:
         before = fingerprint()

@@ -72,6 +72,15 @@ def test_depth_curves_are_those_of_each_methods_own_tree():
             assert accuracy == pytest.approx(tree.score(X.iloc[test], y[test]))
 
 
+def test_a_methods_tuned_parameters_and_its_choice():
+    method = rse.Method("m", grid={"r": [3.0], "max_depth": [1, None], "s": [1.0, 2.0]})
+    searches = protocols.searches("iris", [method, "majority"], protocols.Setup(), 1)
+    chosen = protocols.chosen_settings(searches.xs("m", level="method"))
+    assert sorted(chosen) == ["max_depth", "s"]
+    assert chosen.max_depth.isna().all()
+    assert protocols.tuned_parameters(searches.xs("majority", level="method")) == []
+
+
 def test_the_sufficient_depth_is_the_first_within_a_point_of_the_best():
     index = pd.MultiIndex.from_product([["d"], [1, 2, 3]], names=["dataset", "max_depth"])
     curves = pd.DataFrame({"a": [0.70, 0.79, 0.80], "b": [0.5, 0.6, 0.7]}, index)

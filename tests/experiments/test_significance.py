@@ -27,10 +27,16 @@ def test_rows_are_blocks_and_rank_one_is_best():
 
 
 def test_two_methods_get_wilcoxons_test():
-    ranking = significance.rank_methods(pd.DataFrame({"a": np.arange(1, 7) / 10, "b": 0.0}))
+    ranking = significance.rank_methods(pd.DataFrame({"a": np.arange(1, 7) / 10, "b": 0.05}))
     assert ranking.test == "Wilcoxon"
     assert ranking.ranks.tolist() == [1, 2]
     assert ranking.friedman == ranking.nemenyi.at["a", "b"] == pytest.approx(2 / 2**6)
+
+
+def test_two_methods_that_differ_on_few_rows():
+    ranking = significance.rank_methods(pd.DataFrame({"a": [5, 6, 7, 1, 3, 3, 3], "b": 3}))
+    assert ranking.too_few
+    assert ranking.nemenyi.to_numpy().tolist() == [[1, 0.375], [0.375, 1]]
 
 
 def test_rounding_breaks_no_tie():
@@ -114,7 +120,13 @@ SIX = np.arange(1, 7) / 100
             "accuracy",
             "+2.0 points, on each of 2 splits of one dataset. That cannot",
         ),
-        ([[0.2]], "accuracy", "cannot be tested"),
+        ([[0.2]], "accuracy", "cannot be tested without two or more splits"),
+        ([0.01, 0.01], "accuracy", "(the same on each; 2 wins and 0 losses on 2 datasets)"),
+        ([0.001, -0.002], "accuracy", "1 win and 1 loss on 2 datasets"),
+        (SIX / 100, "accuracy", "A beats B: its lead is +0.0 points"),
+        (SIX + 4.0987, "neg_log_loss", "is +4.13 (95%"),
+        (SIX, "error", "A's error is 0.035 higher than B's"),
+        (SIX, "leaves", "A has 0.035 more leaves"),
     ],
 )
 def test_sentences(leads, metric, words):

@@ -50,6 +50,7 @@ def test_with_ties_wilcoxons_p_is_that_of_trying_every_sign(seed):
 
 def test_equal_leads_give_the_sign_test():
     assert statistics.wilcoxon([1] * 11 + [-1] * 3) == pytest.approx(0.0574, abs=1e-4)
+    assert statistics.wilcoxon([1, -2, -3, -4]) == statistics.wilcoxon([-1, 2, 3, 4]) == 4 / 16
     assert statistics.wilcoxon([0, 0]) == statistics.wilcoxon([1, -1]) == 1
 
 
@@ -69,8 +70,16 @@ def test_blocks_that_agree_could_do_so_by_chance():
     assert statistics.friedman(pd.DataFrame([range(7)] * 3))[1] * 5040**2 == pytest.approx(1)
 
 
-def test_a_small_table_gets_the_chance_of_shuffled_ranks():
-    ranks = np.array([[1, 2, 3], [1, 3, 2], [1, 2.5, 2.5], [2, 1, 3]])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [[1, 2, 3], [1, 3, 2], [1, 2.5, 2.5], [2, 1, 3]],
+        [[1, 2, 3], [1, 3, 2], [1, 2, 3], [1, 3, 2], [3, 1, 2]],
+        [[1, 2, 3, 4], [1, 3, 4, 2], [2, 3, 1, 4]],
+    ],
+)
+def test_a_small_table_gets_the_chance_of_shuffled_ranks(rows):
+    ranks = np.array(rows)
     agreement = [(np.sum(rows, 0) ** 2).sum() for rows in product(*map(permutations, ranks))]
     expected = np.mean(np.array(agreement) >= (ranks.sum(0) ** 2).sum())
     assert statistics.friedman(pd.DataFrame(ranks)) == pytest.approx((expected, expected))
@@ -81,6 +90,8 @@ def test_the_interval_and_the_t_test_are_scipys():
     peer = stats.ttest_1samp(leads, 0)
     assert statistics.mean_interval(leads) == pytest.approx(tuple(peer.confidence_interval()))
     assert statistics.t_test(leads) == pytest.approx(peer.pvalue)
+    assert statistics.standard_error(leads) == pytest.approx(stats.sem(leads))
+    assert statistics.t_test([1, 3]) == pytest.approx(stats.ttest_1samp([1, 3], 0).pvalue)
     assert np.isnan(statistics.t_test([2, 2]))
 
 

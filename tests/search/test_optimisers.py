@@ -33,6 +33,13 @@ def test_the_papers_population_and_generations(budget, sizes, rng):
     assert list(map(len, generations)) == sizes
 
 
+def test_differential_evolution_does_not_stop_on_a_plateau(rng):
+    generations = optimisers.differential(lambda points: np.ones(len(points)), 2, 200, rng)
+    assert list(map(len, generations)) == [40] * 5
+    assert np.min(generations) >= 0
+    assert np.max(generations) <= 1
+
+
 def test_a_parent_is_the_better_of_two(rng):
     mothers, fathers = optimisers.select(np.array([0.3, 0.9, 0.1]), 20_000, rng)
     for parents in (mothers, fathers):
