@@ -26,7 +26,7 @@ from rse.experiments.progress import RELAYED
 from rse.publish.parameters import declared_in, without_folders
 
 #: With two at a time, one's start-up and drawing do not leave the other cores idle.
-_LANES = 2
+LANES = 2
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _RUNNING: set[KernelManager] = set()
 #: Warnings lose this machine's paths.
@@ -93,11 +93,7 @@ class _Manager(KernelManager):
 
 
 def _environment(scratch: Path, is_own: bool) -> dict[str, str]:
-    environment = os.environ | {
-        RELAYED: "1",
-        "JPY_SESSION_NAME": "",
-        "PYDEVD_DISABLE_FILE_VALIDATION": "1",  # or an old ipykernel's debugger warns
-    }
+    environment = os.environ | {RELAYED: "1", "JPY_SESSION_NAME": ""}
     if folder := environment.get("RSE_CACHE_DIR"):  # the kernel runs in another folder
         environment["RSE_CACHE_DIR"] = os.path.abspath(folder)
     if not is_own:  # our figures do not depend on a user's settings
@@ -111,6 +107,8 @@ def _environment(scratch: Path, is_own: bool) -> dict[str, str]:
 
 @contextmanager
 def _kernel(folder: Path, is_own: bool) -> Iterator[KernelManager]:
+    # Or an old ipykernel's debugger warns, both in this process and in the kernel.
+    os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"
     with ExitStack() as cleanup:
         scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
         startup = _SHORT_WARNINGS if is_own else _SHORT_WARNINGS + _MUTE_WIDGETS
@@ -140,10 +138,11 @@ def _inject(notebook: NotebookNode, values: dict[str, Any]) -> dict[str, dict[st
         tags = cell.metadata.get("tags", [])
         if cell.cell_type == "code" and {"parameters", "injected-parameters"} & set(tags):
             declared = declared_in(cell.source)
-            if own := {name: value for name, value in values.items() if name in declared}:
-                new = nbformat.v4.new_code_cell(_assignments(own))
+            assigned = {name: value for name, value in values.items() if name in declared}
+            if assigned:
+                new = nbformat.v4.new_code_cell(_assignments(assigned))
                 new.metadata.tags = ["injected-parameters"]
-                injected[new.id] = own
+                injected[new.id] = assigned
                 cells.append(new)
     notebook.cells = cells
     return injected
@@ -189,6 +188,8 @@ def _has_stopped(notebook: NotebookNode, failure: str) -> bool:
             if not errors:
                 raise Failed(failure)
             error = errors[-1]
+            if error.ename == "KeyboardInterrupt":
+                raise KeyboardInterrupt
             if error.ename != "SystemExit" or error.evalue not in ("", "0"):
                 raise Failed(" ".join(f"{failure}: {error.ename}: {error.evalue}".split()))
             return cell is not code[-1]
@@ -247,7 +248,7 @@ def _stop(futures: list[Future]) -> None:
 
 def run_each(run: Callable[[Path], None], sources: Iterable[Path], n_jobs: int) -> None:
     """Call `run` on each notebook, two at a time, and then raise `Failed` for all that failed."""
-    with _run_cache(), ThreadPoolExecutor(min(_LANES, effective_n_jobs(n_jobs))) as pool:
+    with _run_cache(), ThreadPoolExecutor(min(LANES, effective_n_jobs(n_jobs))) as pool:
         futures = [pool.submit(run, source) for source in sources]
         try:
             while wait(futures, timeout=1).not_done:  # on Windows, a plain wait ignores Ctrl-C

@@ -7,11 +7,12 @@ from base64 import b64decode
 from pathlib import Path
 
 import nbformat
+from joblib import effective_n_jobs
 from nbformat import NotebookNode
 
 from rse.batch import Failed, Refused, catalogue, folders
 from rse.batch.catalogue import Request
-from rse.batch.kernels import execute, run_each, tell
+from rse.batch.kernels import LANES, execute, run_each, tell
 from rse.batch.outputs import differences
 from rse.batch.record import Outcome, Record, not_pinned
 from rse.publish import book, pages
@@ -89,9 +90,8 @@ class _Run:
         start = time.monotonic()
         try:
             notebook = self._execute_and_publish(request)
-        except Failed as error:
-            if not str(error).endswith("KeyboardInterrupt:"):
-                outcome.outcome = "failed"
+        except Failed:
+            outcome.outcome = "failed"
             raise
         finally:
             outcome.seconds = round(time.monotonic() - start, 1)
@@ -108,11 +108,18 @@ class _Run:
         else:
             tell(f"{source.stem}: done")
 
+    def _cores_for(self, source: Path) -> int:
+        """The paper's notebooks are short, and each worker that one starts takes seconds to load.
+        So they divide the cores between them, as long as others are waiting for their turn."""
+        if source in list(self.requests)[:-LANES] and catalogue.in_paper(source):
+            return max(1, effective_n_jobs(self.n_jobs) // LANES)
+        return self.n_jobs
+
     def _execute_and_publish(self, request: Request) -> NotebookNode:
         source = request.source
         saved = Path("notebooks", source.name)
         with folders.staged(self.out, folders.files_of(self.out / saved)) as staging:
-            place = {"out": str(staging) if self.is_own else ".", "n_jobs": self.n_jobs}
+            place = {"out": str(staging) if self.is_own else ".", "n_jobs": self._cores_for(source)}
             values = place | request.values if request.uses_rse else request.values
             notebook = execute(source, values, staging, self.is_own)
             _add_notes(notebook, request)

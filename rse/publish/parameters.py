@@ -23,7 +23,6 @@ from typing import Any
 from IPython.core.inputtransformer2 import TransformerManager
 from IPython.display import display
 
-from rse.checks import check_setting
 from rse.experiments.progress import RELAYED
 from rse.files.datasets import dataset_names, load_dataset
 
@@ -136,6 +135,8 @@ def checked(given: dict[str, Any], declared: dict[str, Parameter]) -> dict[str, 
     if "outer_folds" in values and "inner_folds" in values:
         _check_folds(values)
     if "r" in values and "s" in values:
+        from rse.checks import check_setting  # scikit-learn loads slowly
+
         check_setting(values["r"], values["s"], values.get("lam", 0), values.get("mu", 0))
     return values
 

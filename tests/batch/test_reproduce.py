@@ -126,6 +126,16 @@ def test_a_users_file_reaches_the_kernel_and_its_folder_reaches_no_page(trial, t
     assert main(["reproduce", "-p", "datasets", "my.csv:income"]) == 2
 
 
+@pytest.mark.slow
+def test_the_papers_notebooks_divide_the_cores_while_others_wait(trial):
+    names = ["01_paper", "11_long", "12_next", "13_last"]
+    for name in names:
+        trial("print(n_jobs)", name=name, parameters="n_jobs = -1")
+    assert main(["reproduce", "--all", "--jobs", "2"]) == 1  # they have no stored outputs
+    last = [nbformat.read(f"results/notebooks/{name}.ipynb", 4).cells[-1] for name in names]
+    assert [cell.outputs[0].text for cell in last] == ["1\n", "2\n", "2\n", "2\n"]
+
+
 @pytest.mark.parametrize("name", ["tables", "figures", "notebooks"])
 def test_a_file_in_the_way_is_refused_first(tmp_path, capsys, name):
     (tmp_path / name).write_text("mine")
