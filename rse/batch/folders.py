@@ -99,6 +99,8 @@ def publish(staging: Path, out: Path) -> None:
             target = out / file
             with writing(target):
                 target.parent.mkdir(parents=True, exist_ok=True)
+                if target.is_file():  # its owner may have made it private
+                    shutil.copymode(target, Path(arrivals, str(i)))
                 Path(arrivals, str(i)).replace(target)
 
 

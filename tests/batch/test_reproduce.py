@@ -144,6 +144,15 @@ def test_a_file_in_the_way_is_refused_first(tmp_path, capsys, name):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs modes")
+def test_a_private_file_stays_private(tmp_path):
+    (tmp_path / "report.html").touch(mode=0o600)
+    with folders.staged(tmp_path) as staging:
+        (staging / "report.html").write_text("new")
+    assert (tmp_path / "report.html").read_text() == "new"
+    assert (tmp_path / "report.html").stat().st_mode & 0o777 == 0o600
+
+
 def test_a_full_disk_is_one_line_and_spoils_nothing(tmp_path, monkeypatch):
     for folder in ("new", "old"):
         (tmp_path / folder).mkdir()
