@@ -26,6 +26,8 @@ Table = Mapping[str, np.ndarray]
 OWN = "own "
 #: Compiled and Python values may differ by this share of the largest, for their rounding.
 TOLERANCE = 1e-8
+#: What a compiled function's parameter may be.
+_SIMPLE = Real | np.bool_ | None
 
 # The parameters' names and types are known only at run time, so the call is written as source.
 # Each combination of types has its own branch, whose number is the first of `params`.
@@ -134,13 +136,17 @@ class CompiledFunction:
 
     def _distinct_rows(self, table: Table) -> list[dict[str, Any]]:
         """Its parameters at each different setting: the table's, or else its own fixed values."""
+        # Defaults are passed too, since numba overlooks those of keyword-only parameters.
+        defaults = custom.own_parameters(**{self.role: self.function})
+        fixed = {name: value for name, value in defaults.items() if isinstance(value, _SIMPLE)}
+        fixed |= getattr(self.function, "keywords", {})
         columns = {}
-        for name, value in getattr(self.function, "keywords", {}).items():
+        for name, value in fixed.items():
             if OWN + name in table:
                 columns[name] = custom.values_in(table[OWN + name])
             else:
                 columns[name] = [value] * len(self.row_of)
-            if not all(isinstance(v, Real | np.bool_ | None) for v in columns[name]):
+            if not all(isinstance(v, _SIMPLE) for v in columns[name]):
                 raise self._refusal(
                     f"numba cannot compile it: its parameter {name} is not a number"
                 )

@@ -26,8 +26,6 @@ from rse.compiled.twins import TWINS
 _POINTER = types.CPointer(types.float64)
 #: Two arrays, their length and the parameters. `_WithArena` puts the arena before them.
 _SIGNATURE = types.float64(_POINTER, _POINTER, types.intp, _POINTER)
-#: How the names begin of the functions that numba makes from Python, and of the outermost.
-_NUMBAS = ("_ZN", "cfunc.")
 
 # An arena is a block of memory whose first word says how much of it is used. The kernel empties it
 # before each call, so nothing is ever freed. An array that does not fit is left to numba. Each
@@ -77,33 +75,38 @@ done:
 
 def _with_arena(module: Any) -> Any:
     """A copy of an LLVM module in which each function hands an arena on to those that it calls."""
-    text = str(module)
-    for function in module.functions:
-        name = function.name
-        if function.is_declaration or not name.startswith(_NUMBAS):
-            continue
-        if re.search(rf'@"?{re.escape(name)}(?![\w.$]|"?\()', text):
+    text = re.sub(r"\n(!\d+ = )!\{.*@.*", r"\n\1!{}", str(module))  # notes that name a function
+    for function in filter(_is_numbas, module.functions):
+        name = f'@"?{re.escape(function.name)}"?'
+        if re.search(rf'{name}(?![\w.$"(])', text):
             raise numba.UnsupportedError("it passes a function as a value")
-        text = re.sub(rf'(@"?{re.escape(name)}"?\()', r"\1i8* %arena, ", text)
-    text, n_calls = re.subn(
-        r"(call .*)@NRT_MemInfo_alloc_aligned\(", r"\1@arena.allocate(i8* %arena, ", text
-    )
+        text = re.sub(rf"({name}\()", r"\1i8* %arena, ", text)
+        # As one function, tuned for short loops, it runs twice as fast.
+        attributes = "optsize"
+        if b"noinline" not in b" ".join(function.attributes):
+            attributes += " alwaysinline"
+        header = rf"(\ndefine .*{name}\(.*\)( local_unnamed_addr)?)"
+        text = re.sub(header, rf"\1 {attributes}", text)
+
+    allocation = r"(call .*)@NRT_MemInfo_alloc_aligned\("
+    text, n_calls = re.subn(allocation, r"\1@arena.allocate(i8* %arena, ", text)
     if n_calls:
         text += _ALLOCATOR
-    for name in ("NRT_incref", "NRT_decref"):
-        text, n_calls = re.subn(rf"(call .*)@{name}\(", rf"\1@arena.{name}(", text)
+    for counter in ("NRT_incref", "NRT_decref"):
+        text, n_calls = re.subn(rf"(call .*)@{counter}\(", rf"\1@arena.{counter}(", text)
         if n_calls:
-            text += _COUNTER.format(name=name)
+            text += _COUNTER.format(name=counter)
+
     changed = llvm.parse_assembly(text)
-    for function in changed.functions:
-        if function.is_declaration or not function.name.startswith(_NUMBAS):
-            continue
-        function.add_function_attribute("optsize")
+    for function in filter(_is_numbas, changed.functions):
         if not function.name.startswith("cfunc."):
             function.linkage = "internal"  # other modules have the original, under the same name
-            if b"noinline" not in b" ".join(function.attributes):
-                function.add_function_attribute("alwaysinline")
     return changed
+
+
+def _is_numbas(function: Any) -> bool:
+    """Whether numba made a function from Python. The outermost is named as a C function."""
+    return not function.is_declaration and function.name.startswith(("_ZN", "cfunc."))
 
 
 class _WithArena(codegen.JITCodeLibrary):

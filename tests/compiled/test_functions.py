@@ -71,6 +71,10 @@ def by_subsets(counts):
     return best
 
 
+def by_keyword(counts, *, q=3):
+    return rse.tsallis(counts, q)
+
+
 def wasteful(counts):
     """Its temporary arrays outgrow the arena, and each must outlive the next."""
     p = counts / counts.sum()
@@ -80,7 +84,7 @@ def wasteful(counts):
     return older.sum() - newer.sum()
 
 
-@pytest.mark.parametrize("criterion", [by_classes, by_rows, by_subsets, wasteful])
+@pytest.mark.parametrize("criterion", [by_classes, by_rows, by_subsets, by_keyword, wasteful])
 def test_these_compile_and_give_the_plain_growers_tree(same_tree, criterion):
     X, y = rse.load_dataset("wine")
     X, y = (X.iloc[::9, :2], y[::9]) if criterion is wasteful else (X.iloc[:, :3], y)
@@ -206,6 +210,7 @@ def test_a_changed_value_is_compiled_in(package, table, same_tree):
         same_tree(*(tree.fit(*table(1, 90)).tree_ for tree in trees))
 
 
+@pytest.mark.filterwarnings("ignore:the criterion by_class runs in the plain grower")
 @pytest.mark.parametrize("name", ["by_module", "by_class"])
 def test_workers_and_the_cache_hold_no_stale_value(package, name):
     design = {"repeats": 2, "inner_folds": 2, "max_depth": 3, "n_jobs": 2}
