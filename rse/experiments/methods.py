@@ -115,7 +115,7 @@ def _fault_of(method: Method, n_classes: int) -> str:
     """What goes wrong when a method tries one setting on a tiny table, if anything does."""
     X = np.arange(24.0).reshape(-1, 1)
     y = np.arange(24) // 2 % n_classes
-    search = RSESearchCV(method, cv=2, n_evaluations=1, max_depth=1, random_state=0)
+    search = RSESearchCV(method, cv=2, n_evaluations=1, max_depth=1, random_state=0, grower="plain")
     try:
         search.fit(X, y)
     except ValueError as error:

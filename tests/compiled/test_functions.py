@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+import warnings
 from functools import partial
 
 import joblib
@@ -210,7 +211,6 @@ def test_a_changed_value_is_compiled_in(package, table, same_tree):
         same_tree(*(tree.fit(*table(1, 90)).tree_ for tree in trees))
 
 
-@pytest.mark.filterwarnings("ignore:the criterion by_class runs in the plain grower")
 @pytest.mark.parametrize("name", ["by_module", "by_class"])
 def test_workers_and_the_cache_hold_no_stale_value(package, name):
     design = {"repeats": 2, "inner_folds": 2, "max_depth": 3, "n_jobs": 2}
@@ -220,7 +220,9 @@ def test_workers_and_the_cache_hold_no_stale_value(package, name):
             rse.Method("a", criterion=getattr(package, name)),
             rse.Method("b", grid={"r": q}),
         ]
-        found = rse.compare(dataset, methods, **design)[["accuracy", "tuning", "leaves"]]
+        # numba cannot read a class's attribute, so that function runs in the plain grower.
+        with warnings.catch_warnings(action="ignore" if name == "by_class" else "error"):
+            found = rse.compare(dataset, methods, **design)[["accuracy", "tuning", "leaves"]]
         np.testing.assert_array_equal(found[:2], found[2:])
 
 

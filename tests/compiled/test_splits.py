@@ -60,14 +60,17 @@ def test_a_sweep_scores_as_fitting_each_tree_does(table):
     np.testing.assert_allclose(together, apart)
 
 
-def test_it_is_taken_wherever_an_entropy_is(tmp_path):
+def test_it_is_taken_wherever_an_entropy_is():
     X, y = np.arange(4.0)[:, None], [0, 0, 1, 1]
     scores = rse.split_scores(X, y, criterion=hellinger).score
     side = np.sqrt((1 - 3**-0.5) ** 2 + 2 / 3)
     assert scores.tolist() == pytest.approx([-side, -(2**0.5), -side])
     X, y = rse.load_dataset("wine")
-    forest = rse.RSEForestClassifier(9, criterion=hellinger, random_state=0, n_jobs=2)
-    assert forest.fit(X, y).score(X, y) > 0.95
+    forest = rse.RSEForestClassifier(3, max_features=None, tie_break="first", random_state=0)
+    by_gini = forest.fit(X, y).predict_proba(X)
+    votes = forest.set_params(criterion=hellinger, n_jobs=2).fit(X, y).predict_proba(X)
+    assert (votes != by_gini).any()
+    assert (votes == forest.set_params(grower="plain").fit(X, y).predict_proba(X)).all()
     method = rse.Method("H", criterion=hellinger, grid={"max_depth": [1, 8]})
     assert rse.compare("wine", method, repeats=1).max_depth.item() == 8
 
