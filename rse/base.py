@@ -57,6 +57,15 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
     classes_: np.ndarray
     columns_: Columns
 
+    def __getstate__(self) -> dict:
+        """A pickle leaves out the levels of the columns that no split uses."""
+        state = super().__getstate__()
+        trees = state.get("estimators_") or [state.get("best_estimator_", self)]
+        if not all(hasattr(tree, "tree_") for tree in trees):  # it is not fitted
+            return state
+        used = np.concatenate([tree.tree_.feature for tree in trees])
+        return state | {"columns_": self.columns_.without_unused(used)}
+
     def __setstate__(self, state: dict) -> None:
         """A model that was pickled before a parameter existed has that parameter's default."""
         parameters = inspect.signature(type(self)).parameters.values()

@@ -84,6 +84,16 @@ class Columns:
         gaps = np.array(np.asarray(pd.isna(X)).any(axis=0))
         return cls(names, levels, gaps.tolist(), order)
 
+    def without_unused(self, used: np.ndarray) -> Columns:
+        """These columns, less the levels of any that is not `used`. They may be people's names."""
+        levels = list(self.levels)
+        order = list(self.order)
+        for j in set(range(len(self.names))) - set(used.tolist()):
+            if levels[j] or order[j]:
+                levels[j] = []
+                order[j] = None
+        return replace(self, levels=levels, order=order)
+
     def encode(self, X: Table) -> np.ndarray:
         """Return X as floats. A table that already is one is not copied."""
         if _plain(X).all() and not self.categorical.any() and not any(self.order):

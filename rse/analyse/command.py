@@ -1,5 +1,7 @@
 """Run the notebook for a user's file, and publish it as a report."""
 
+from __future__ import annotations
+
 import hashlib
 import os
 import re
@@ -7,16 +9,18 @@ import sys
 import tempfile
 from itertools import count
 from pathlib import Path
-from typing import Any
-
-import nbformat
+from typing import TYPE_CHECKING, Any
 
 from rse.analyse.predict import refusing
-from rse.batch import Refused, catalogue
+from rse.batch import Refused
+from rse.files.datasets import RESOURCES
 from rse.files.messages import as_flags
 from rse.files.preparation import prepare
 
-NOTEBOOK = catalogue.NOTEBOOKS / "14_your_data.ipynb"
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
+
+NOTEBOOK = RESOURCES / "notebooks" / "14_your_data.ipynb"
 _GOAL = ("max_leaves", "cost", "scoring", "method")
 #: Holds a checksum that tells which file and target a folder of results is for.
 _SOURCE = ".source"
@@ -108,7 +112,7 @@ def _shown(path: Path) -> str:
     return path.name
 
 
-def write_report(notebook: nbformat.NotebookNode, path: Path) -> None:
+def write_report(notebook: NotebookNode, path: Path) -> None:
     """A page that stands alone: no code, no links to other notebooks, nothing to fetch."""
     from rse.publish import pages
 

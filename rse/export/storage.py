@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +38,7 @@ def export_json(tree: BaseEstimator, path: str | Path | None = None) -> str:
     the loaded tree predicts the same, but needs the real thing again to refit.
     """
     tree = fitted_tree(tree)
-    columns = _without_unused(tree.columns_, tree.tree_)
+    columns = tree.columns_.without_unused(tree.tree_.feature)
     for name, levels, order in zip(columns.names, columns.levels, columns.order, strict=True):
         for level in levels or order or ():
             ends = [level.left, level.right] if isinstance(level, pd.Interval) else [level]
@@ -91,20 +91,6 @@ def load_json(path: str | Path) -> BaseTree:
         return _build(_from_json(stored["model"]))
     except (KeyError, TypeError, ValueError, IndexError, AttributeError, OverflowError) as error:
         raise ValueError(f"{path} is damaged: {error!r}") from error
-
-
-def _without_unused(columns: Columns, nodes: Nodes) -> Columns:
-    """Of a column that no split uses, keep only the name, the kind and whether it has gaps."""
-    levels = list(columns.levels)
-    order = list(columns.order)
-    spans = columns.spans and list(columns.spans)
-    for j in set(range(len(columns.names))) - set(nodes.feature.tolist()):
-        if levels[j] or order[j]:
-            levels[j] = []
-            order[j] = None
-        if spans:
-            spans[j] = 0.0
-    return replace(columns, levels=levels, order=order, spans=spans)
 
 
 def _build(model: dict[str, Any]) -> BaseTree:

@@ -1,6 +1,8 @@
 import html
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import nbformat
@@ -56,6 +58,11 @@ def test_a_refusal_is_one_line_and_writes_nothing(refusal, content, options, wor
     if content is not None:
         Path("t.csv").write_text(content)
     assert words in refusal("t.csv", *options)
+
+
+def test_a_refusal_does_not_wait_for_the_slow_libraries():
+    script = "import sys, rse.analyse.command; print(*{'sklearn', 'nbformat'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
 
 
 def test_a_folder_is_refused(refusal):

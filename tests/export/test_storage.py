@@ -1,4 +1,5 @@
 import json
+import pickle
 from dataclasses import asdict
 from decimal import Decimal
 from pathlib import Path
@@ -84,6 +85,21 @@ def test_the_levels_of_a_column_that_no_split_uses_are_not_stored(reloaded, orde
     copy = reloaded(tree)
     assert copy.predict(X).tolist() == y.tolist()
     assert rse.to_sklearn(copy).predict(rse.encode_for_sklearn(copy, X)).tolist() == y.tolist()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "model",
+    [Tree(), rse.RSEForestClassifier(3, max_features=None), rse.RSESearchCV("gn", cv=2)],
+    ids=lambda model: type(model).__name__,
+)
+def test_nor_does_a_pickle_hold_them(model):
+    y = np.arange(150) > 70
+    X = pd.DataFrame({"name": [f"Person {i}" for i in range(150)], "stage": y.astype(str)})
+    stored = pickle.dumps(model.fit(X, y))
+    assert b"Person" not in stored
+    assert pickle.loads(stored).predict(X).tolist() == y.tolist()
+    assert len(model.columns_.levels[0]) == 150
 
 
 def test_a_users_criterion_is_not_needed_to_predict(table, reloaded):
