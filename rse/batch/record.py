@@ -56,11 +56,13 @@ class Record:
             return f"{subject} gave the stored numbers."
         unfinished = [name for name, run in self.notebooks.items() if run.outcome != "done"]
         unmatched = [name for name in self.ran if self.notebooks[name].matched is None]
-        why = "ran with other parameters" if self.changed else "ran"
+        why = "ran with other parameters" if self.changed else "is your own"
         groups = {
             "did not run to the end": unfinished,
             "did not give the stored numbers": list(self.differing),
-            f"{why}, with nothing to match": [name for name in unmatched if name not in unfinished],
+            f"{why}, so there is nothing to match": [
+                name for name in unmatched if name not in unfinished
+            ],
             "gave the stored numbers": matched,
         }
         return " ".join(f"{_subject(names)} {did}." for did, names in groups.items() if names)

@@ -132,7 +132,7 @@ def write(
     index = pages.TEMPLATES.get_template("index.html").render(
         parts=parts,
         summary=summary,
-        note=markup.markdown(note(changed)) if changed else "",
+        note=markup.markdown(note(changed, is_folded=True)) if changed else "",
         this_run=this_run,
         headline=[item for chapter in this_run for item in chapter.items("headline")],
         verdicts=next((chapter for chapter in chapters if chapter.items("finding")), None),

@@ -82,9 +82,10 @@ def check_parameters(namespace: dict[str, Any]) -> None:
     for name, default in _stored_defaults(namespace).items():
         if name in declared:
             declared[name] = replace(declared[name], default=default)
+    given = {name: namespace[name] for name in declared if name in namespace}
     try:
         with warnings.catch_warnings(action="ignore"):  # they come again when the files are used
-            values = checked({name: namespace[name] for name in declared}, declared)
+            values = checked(given, declared)
     except ValueError as error:
         raise ValueError(str(error)) from None  # the cause is all that the reader needs
     namespace.update(values)
@@ -97,6 +98,8 @@ def _declared_so_far(cells: list[str]) -> dict[str, Parameter]:
     """The typed parameters of the last cell that had any, among those that a kernel has run."""
     injected: dict[str, Parameter] = {}
     for cell in reversed(cells):
+        if "check_parameters(" in cell:
+            continue
         try:
             assigned = declared_in(cell)
         except SyntaxError:
@@ -152,7 +155,12 @@ def changed_among(values: dict[str, Any], declared: dict[str, Parameter]) -> dic
 
 
 def _converted(name: str, value: Any, parameter: Parameter) -> Any:
-    return resolved(name, typed(name, value, parameter.type, parameter.least))
+    value = typed(name, value, parameter.type, parameter.least)
+    if name == "path" and value:
+        if not Path(value).is_file():
+            raise ValueError(f"path {value!r} is not a file")
+        return os.path.abspath(value)
+    return resolved(name, value)
 
 
 def resolved(name: str, value: Any) -> Any:
@@ -160,13 +168,9 @@ def resolved(name: str, value: Any) -> Any:
     if name.endswith("datasets"):
         return _dataset_names(as_list(value))
     if name == "dataset":
-        return _one_dataset(value)
+        return _one_dataset(str(value))
     if name == "more_methods":
         return [_with_full_path(method) for method in as_list(value)]
-    if name == "path" and value:
-        if not Path(value).exists():
-            raise ValueError(f"path {value!r} is not a file")
-        return os.path.abspath(value)
     return value
 
 

@@ -42,4 +42,4 @@ def test_the_record_holds_no_local_path(tmp_path):
     record.Record(command, changed, {"mine": record.Outcome("done")}).write(tmp_path)
     assert recorded(tmp_path)["parameters"] == {"folder": "fits", "files": "my.csv:y"}
     assert recorded(tmp_path)["command"][-1] == "fits"
-    assert recorded(tmp_path)["summary"].endswith("other parameters, with nothing to match.")
+    assert recorded(tmp_path)["summary"].endswith("other parameters, so there is nothing to match.")

@@ -15,6 +15,7 @@ from nbformat.v4 import new_markdown_cell
 
 from rse.batch import Failed, catalogue, folders
 from rse.cli import main
+from rse.compiled.jit import NOTICE
 
 
 @pytest.mark.parametrize(
@@ -222,6 +223,16 @@ def test_a_terminal_shows_the_time_left_and_a_signal_keeps_what_is_finished(tria
     assert '"not finished"' in Path("results/run.json").read_text("utf-8")
     assert "Stored outputs" not in Path("results/notebooks/01_trial.html").read_text("utf-8")
     assert "Stored outputs" in Path("results/notebooks/03_slow.html").read_text("utf-8")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("said", "status"), [(NOTICE, 0), ("a warning", 1)])
+def test_nbval_overlooks_only_the_notice_of_compiling(tmp_path, said, status):
+    cell = new_code_cell(f"import sys; print({said!r}, file=sys.stderr)", execution_count=1)
+    nbformat.write(new_notebook(cells=[cell]), tmp_path / "a.ipynb")
+    settings = catalogue.NOTEBOOKS.parent / "pyproject.toml"
+    command = [sys.executable, "-m", "pytest", "-c", settings, "a.ipynb"]
+    assert subprocess.run(command, cwd=tmp_path).returncode == status
 
 
 @pytest.mark.slow
