@@ -96,6 +96,8 @@ def _environment(scratch: Path, is_own: bool) -> dict[str, str]:
     environment = os.environ | {RELAYED: "1", "JPY_SESSION_NAME": ""}
     if folder := environment.get("RSE_CACHE_DIR"):  # the kernel runs in another folder
         environment["RSE_CACHE_DIR"] = os.path.abspath(folder)
+    if not os.access(Path.home(), os.W_OK):  # or matplotlib warns, and names folders
+        environment.setdefault("MPLCONFIGDIR", str(scratch))
     if not is_own:  # our figures do not depend on a user's settings
         (scratch / "matplotlibrc").touch()
         environment["MATPLOTLIBRC"] = str(scratch / "matplotlibrc")

@@ -54,15 +54,14 @@ class Record:
         if len(matched) == total:
             subject = f"All {total} notebooks" if total > 1 else _subject(matched)
             return f"{subject} gave the stored numbers."
-        unfinished = [name for name, run in self.notebooks.items() if run.outcome != "done"]
-        unmatched = [name for name in self.ran if self.notebooks[name].matched is None]
+        finished = [name for name, run in self.notebooks.items() if run.outcome == "done"]
+        unfinished = [name for name in self.notebooks if name not in finished]
+        unmatched = [name for name in finished if self.notebooks[name].matched is None]
         why = "ran with other parameters" if self.changed else "is your own"
         groups = {
             "did not run to the end": unfinished,
             "did not give the stored numbers": list(self.differing),
-            f"{why}, so there is nothing to match": [
-                name for name in unmatched if name not in unfinished
-            ],
+            f"{why}, so there is nothing to match": unmatched,
             "gave the stored numbers": matched,
         }
         return " ".join(f"{_subject(names)} {did}." for did, names in groups.items() if names)

@@ -11,7 +11,7 @@ import nbformat
 import pandas as pd
 import pytest
 from jupyter_client import KernelClient
-from nbformat.v4 import new_markdown_cell
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from rse.batch import Failed, catalogue, folders
 from rse.cli import main
@@ -275,6 +275,16 @@ def test_a_users_settings_do_not_reach_our_notebooks(trial, tmp_path, monkeypatc
     assert main(["reproduce"]) == 0
     cell = nbformat.read("results/notebooks/01_trial.ipynb", 4).cells[-1]
     assert cell.outputs[0].text == "False True False\n"
+
+
+@pytest.mark.slow
+def test_a_home_that_cannot_be_written_leaves_no_warning(trial, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("HOME", str(tmp_path / "file/home"))
+    monkeypatch.delenv("MPLCONFIGDIR", raising=False)
+    trial("import matplotlib")
+    assert main(["reproduce"]) == 0
+    assert nbformat.read("results/notebooks/01_trial.ipynb", 4).cells[-1].outputs == []
 
 
 @pytest.mark.parametrize("name", ["index.html", "run.json"])
