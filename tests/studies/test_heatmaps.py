@@ -13,9 +13,9 @@ def drawn(tried, parameters):
 
 
 def test_one_parameter_is_a_curve_with_its_best_marked():
-    curve, best = drawn(pd.DataFrame({"a": [3, 1, 2], "accuracy": [0.6, 0.5, 0.7]}), ["a"]).lines
-    assert curve.get_xydata().tolist() == [[1, 0.5], [2, 0.7], [3, 0.6]]
-    assert best.get_xydata().tolist() == [[2, 0.7]]
+    curve, best = drawn(pd.DataFrame({"a": [3, 1, 2], "accuracy": [0.7, 0.5, 0.7]}), ["a"]).lines
+    assert curve.get_xydata().tolist() == [[1, 0.5], [2, 0.7], [3, 0.7]]
+    assert best.get_xydata().tolist() == [[3, 0.7]]
 
 
 def test_a_grid_is_a_map_even_with_no_limit_among_its_values():
@@ -24,7 +24,7 @@ def test_a_grid_is_a_map_even_with_no_limit_among_its_values():
     (mesh,) = ax.collections
     assert isinstance(mesh, QuadMesh)
     assert mesh.get_array().tolist() == [[0.1, 0.3, 0.5], [0.2, 0.9, 0.6]]
-    assert ax.lines[0].get_xydata().tolist() == [[2, 1]]
+    assert ax.lines[0].get_xydata().tolist() == [[1, 1]]  # the second of each axis's labels
 
 
 def test_scattered_settings_are_dots():
