@@ -127,15 +127,25 @@ _SOURCE = hashlib.sha256(
 
 
 @cache
-def _announce() -> None:
+def _announce(folder: str | None) -> None:
+    """Workers that start together compile a kernel each. A file tells them that one has said so."""
+    if folder:
+        said = Path(folder, f"{_SOURCE}.said")
+        with suppress(OSError):
+            if said.exists() and time.time() - said.stat().st_mtime < PATIENCE:
+                return
+            said.touch()
     print(NOTICE, file=sys.stderr, flush=True)
 
 
 class _Announcer(event.Listener):
     """numba tells its listeners when it compiles a function, but not when it loads one."""
 
+    def __init__(self, folder: str | None) -> None:
+        self.folder = folder
+
     def on_start(self, _: event.Event) -> None:
-        _announce()
+        _announce(self.folder)
 
     def on_end(self, _: event.Event) -> None:
         pass
@@ -192,7 +202,7 @@ class entry:
             if folder := self.compiled.stats.cache_path:
                 stack.enter_context(_turn(Path(folder, f"{self.name}.lock")))
             stack.enter_context(global_compiler_lock)  # so that we hear of no other thread's work
-            stack.enter_context(event.install_listener("numba:compile", _Announcer()))
+            stack.enter_context(event.install_listener("numba:compile", _Announcer(folder)))
             if gc.isenabled():  # collecting garbage would be nearly a tenth of the compile
                 gc.disable()
                 stack.callback(gc.enable)

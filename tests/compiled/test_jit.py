@@ -51,8 +51,14 @@ def test_of_two_processes_that_start_together_only_one_compiles_and_says_so_once
     assert run(script, tmp_path / "alone").stderr == f"{jit.NOTICE}\n"
 
 
+def test_processes_that_compile_different_kernels_say_so_once(tmp_path, capsys):
+    for _ in range(2):
+        jit._announce.__wrapped__(str(tmp_path))  # as each process would, with no memory
+    assert capsys.readouterr().err == f"{jit.NOTICE}\n"
+
+
 def test_a_killed_process_leaves_no_lock_to_wait_for(tmp_path):
-    die = "import os, rse.compiled.jit as jit; jit._announce = lambda: os._exit(0)"
+    die = "import os, rse.compiled.jit as jit; jit._announce = lambda _: os._exit(0)"
     assert run(die + PREDICT, tmp_path).stdout == ""
     assert list(tmp_path.rglob("*.lock"))
     assert run(PREDICT, tmp_path).stdout == "[2 1]\n"
