@@ -33,8 +33,7 @@ def tuning_surface(tried: pd.DataFrame, parameters: list[str], method: str, ax: 
         dots = ax.scatter(scores[x], scores[y], 12, scores.accuracy, cmap="mako_r")
         ax.figure.colorbar(dots, ax=ax, label=_LABEL)
         ax.set(xlabel=x, ylabel=y)
-    outline = {"markeredgecolor": "white", "markeredgewidth": 2}
-    ax.plot(best[x], best[y], markersize=13, clip_on=False, **outline, **look(method))
+    ax.plot(best[x], best[y], ms=13, mec="white", mew=2, clip_on=False, **look(method))
 
 
 def _as_labels(values: pd.Series) -> pd.Series:
