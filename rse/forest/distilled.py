@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from numbers import Integral
@@ -18,7 +19,7 @@ from rse.base import BaseTree, class_weighted
 from rse.compiled import Grower, find_leaves
 from rse.encoding import Features, Sample
 from rse.entropy import gini
-from rse.forest.teacher import Lesson, teach
+from rse.forest.teacher import LEAST_OF_RARE, Lesson, are_rare, teach
 from rse.nodes import Nodes, shares
 from rse.splits import TIE, first_minimum
 from rse.tree import RSETreeClassifier
@@ -29,10 +30,8 @@ CRITERIA = ((2.0, 1.0), (1.0, 1.0), (0.5, 1.0), (3.0, 1.0))
 MOST_LEAVES = 64
 #: What a leaf must add to a tree's worth, as a share of all the weight.
 _PRICE = 0.001
-#: A class with a smaller share of the rows could hardly pay for a leaf, so it counts as this much,
-_RARE_SHARE = 4 * _PRICE
-#: if it has enough rows to learn from.
-_LEAST_OF_RARE = 6
+#: The share of the table that a rare class counts as. It is more than deep trees differ by luck.
+_RARE_WORTH = 0.02
 
 
 class RSEDistilledTreeClassifier(BaseTree):
@@ -47,7 +46,7 @@ class RSEDistilledTreeClassifier(BaseTree):
     max_leaf_nodes : int or None
         The most leaves; None allows 64. Either way a leaf must add 0.1 points to the tree's
         expected score or, under a cap and beyond 1,000 rows, as much as one row does. A class
-        of six rows or more counts as at least 0.4% of the table, so that it can earn a leaf.
+        with six rows or more, but under 0.4% of them, counts as 2%, so that it can earn a leaf.
     teacher : classifier with `predict_proba`, or None
         A clone is fitted to numbers: levels are one-hot, and gaps are filled and flagged. None
         blends two forests, boosted trees, and a linear and a kernel logistic regression.
@@ -114,35 +113,42 @@ class Pruning(NamedTuple):
 
 
 def prunings(
-    lesson: Lesson, most: int, criteria: Iterable[tuple] = CRITERIA, grower: str = "compiled"
+    lesson: Lesson, most: int, criteria: Sequence[tuple] = CRITERIA, grower: str = "compiled"
 ) -> list[Pruning]:
     """The best trees of up to `most` leaves, from a deep tree for each (r, s)."""
     sample = _with_doubts(lesson)
-    presorted = Grower(sample)
     least = min(20, 1 + len(lesson.value) // 400)  # a short lesson has small leaves
-    deep = []
-    for r, s in criteria:
-        tree = RSETreeClassifier(r=r, s=s, max_depth=most, min_samples_leaf=least, grower=grower)
-        deep.append(tree.fit_sample(sample, presorted).tree_)
+    deep = _grown(sample, criteria, most, least, grower)
     boost = _boost(lesson)
     if (boost > 1).any():
-        # Those trees scatter a rare class before they come to it. This one starts with it.
-        weight = sample.weight * np.where(boost > 1, boost / _RARE_SHARE, 1)[sample.y]
-        sample = sample.weighing(weight)
-        tree = RSETreeClassifier(
-            r=1.0, max_depth=most, min_samples_leaf=_LEAST_OF_RARE, grower=grower
-        )
-        deep.append(tree.fit_sample(sample, Grower(sample)).tree_)
+        # Those trees scatter a rare class before they come to it. These start with it.
+        deep += _grown(_favouring(sample, boost, least), criteria, most, least, grower)
     return [pruning for nodes in deep for pruning in _pruned(nodes, lesson, boost, most)]
 
 
+def _grown(
+    sample: Sample, criteria: Sequence[tuple], depth: int, least: int, grower: str
+) -> list[Nodes]:
+    presorted = Grower(sample)
+    tree = RSETreeClassifier(max_depth=depth, min_samples_leaf=least, grower=grower)
+    return [tree.set_params(r=r, s=s).fit_sample(sample, presorted).tree_ for r, s in criteria]
+
+
 def _boost(lesson: Lesson) -> np.ndarray:
-    """How many times its weight each class counts for: 1, unless it is rare."""
+    """What multiplies each class's worth. A rare one could hardly pay for a leaf without it."""
     size = np.bincount(lesson.sample.y[: lesson.n_real], minlength=lesson.value.shape[1])
     # The user's weights may have made a class common, but never make one rare.
     share = np.maximum(size / size.sum(), lesson.value.sum(axis=0) / lesson.value.sum())
-    is_rare = (size >= _LEAST_OF_RARE) & (share < _RARE_SHARE)
-    return _RARE_SHARE / np.where(is_rare, share, _RARE_SHARE)
+    return _RARE_WORTH / np.where(are_rare(size), share.clip(max=_RARE_WORTH), _RARE_WORTH)
+
+
+def _favouring(sample: Sample, boost: np.ndarray, least: int) -> Sample:
+    """Each rare class as heavy as all the rows, and repeated until it can fill a leaf."""
+    is_rare = boost > 1
+    copies = np.where(is_rare, math.ceil(least / LEAST_OF_RARE), 1)[sample.y]
+    weight = sample.weight * np.where(is_rare, boost / _RARE_WORTH, 1)[sample.y] / copies
+    rows = np.arange(len(copies)).repeat(copies)
+    return replace(sample, X=sample.X[rows], y=sample.y[rows], weight=weight[rows])
 
 
 def _pruned(nodes: Nodes, lesson: Lesson, boost: np.ndarray, most: int) -> list[Pruning]:

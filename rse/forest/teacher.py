@@ -3,6 +3,7 @@
 import re
 import warnings
 from dataclasses import replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +38,9 @@ REAL_SHARE = 0.2
 MOST_ROWS = 20_000
 LEAST_OF_CLASS = 200
 N_FOLDS = 3
+#: A class is rare if it has under this share of the rows, and yet enough of them to learn from.
+RARE_SHARE = 0.004
+LEAST_OF_RARE = 6
 #: The teacher tells apart `MOST_LEVELS` levels of any column, and more if each has enough rows.
 MOST_LEVELS = 32
 _MOST_COMMON_LEVELS = 128
@@ -69,7 +73,7 @@ def teach(real: Sample, teacher: BaseEstimator | None, rng: np.random.Generator)
     numbers = _as_numbers(kept, X)
     known = replace(kept, X=numbers[: len(kept.y)])
     if teacher is None:
-        value = cost * _blend(known, numbers, rng)
+        value = cost * _blend(known, numbers, are_rare(size), rng)
     else:
         value = cost * _answers(_unfitted(teacher, real.classes, rng), known, numbers)
     value *= weight[:, None]
@@ -77,6 +81,11 @@ def teach(real: Sample, teacher: BaseEstimator | None, rng: np.random.Generator)
     y = np.r_[kept.y, value[len(kept.y) :].argmax(axis=1)]
     labelled = replace(real, X=X, y=y, weight=weight)
     return Lesson(labelled, value / value.sum() * real.weight.sum(), len(kept.y))
+
+
+def are_rare(size: np.ndarray) -> np.ndarray:
+    """Which classes are rare, given each one's number of rows."""
+    return (size >= LEAST_OF_RARE) & (size < RARE_SHARE * size.sum())
 
 
 def _unfitted(
@@ -189,7 +198,9 @@ def _answers(model: BaseEstimator, sample: Sample, X: np.ndarray) -> np.ndarray:
 
 # Threads would cost more than they save on models this small, and could change the sums.
 @threadpool_limits.wrap(limits=1)
-def _blend(sample: Sample, X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _blend(
+    sample: Sample, X: np.ndarray, is_rare: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
     """Six models' probabilities for X, mixed by non-negative least squares on unseen folds."""
     n_rows = len(sample.y)
     seed = int(rng.integers(2**31))
@@ -224,12 +235,32 @@ def _blend(sample: Sample, X: np.ndarray, rng: np.random.Generator) -> np.ndarra
                 unseen[test, :, m] = _answers(model, train, known.X[test])
         root = np.sqrt(sample.weight)[:, None]
         truth = root * (sample.y[:, None] == np.arange(len(sample.classes)))
-        shares = nnls((root[..., None] * unseen).reshape(-1, len(members)), truth.ravel())[0]
-        if not shares.any():  # no class has two rows
-            shares = np.ones(len(members))
-        shares[0] += 1e-3  # so that no class is ever called impossible
-        return sum(
-            share / shares.sum() * _answers(model, replace(sample, X=rows[:n_rows]), rows)
-            for share, (model, rows) in zip(shares, members, strict=True)
-            if share > 0
-        )
+        unseen *= root[..., None]
+
+        @cache
+        def answers(m: int) -> np.ndarray:
+            model, rows = members[m]
+            return _answers(model, replace(sample, X=rows[:n_rows]), rows)
+
+        def mixed(classes: slice) -> np.ndarray:
+            """The mix that does best on these classes."""
+            shares = _shares(unseen[:, classes], truth[:, classes])
+            return np.asarray(sum(s * answers(m) for m, s in enumerate(shares) if s > 0))
+
+        blend = mixed(slice(None))
+        # A member that misses a rare class loses next to nothing, so each gets a mix of its own.
+        for k in np.flatnonzero(is_rare):
+            chance = mixed(slice(k, k + 1))[:, k]
+            blend *= ((1 - chance) / (1 - blend[:, k]))[:, None]
+            blend[:, k] = chance
+        return blend
+
+
+def _shares(unseen: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Each member's share in the best mix of its answers, which are rows × classes × members."""
+    n_members = unseen.shape[-1]
+    shares = nnls(unseen.reshape(-1, n_members), truth.ravel())[0]
+    if not shares.any():  # no class has two rows
+        shares = np.ones(n_members)
+    shares[0] += 1e-3  # so that no class is ever called impossible
+    return shares / shares.sum()

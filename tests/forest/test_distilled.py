@@ -286,13 +286,14 @@ def test_a_teacher_that_is_frozen_or_weighs_an_unknown_class_is_refused():
 def test_a_rare_class_gets_a_leaf_only_if_something_marks_it(is_marked):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(20_000, 3))
-    y = (X[:, 0] + X[:, 1] + rng.normal(size=len(X)) > 0).astype(int)
+    # The product favours the kernel model, which is blind to the flag.
+    y = (X[:, 0] + X[:, 1] * X[:, 2] + rng.normal(size=len(X)) > 0).astype(int)
     y[:15] = 2
     flag = np.roll(y == 2, 0 if is_marked else 100)
     X = np.c_[X, flag]
     labels = Distilled(random_state=0).fit(X, y).predict(X)
     assert np.flatnonzero(labels == 2).tolist() == (list(range(15)) if is_marked else [])
-    assert (labels == y).mean() > 0.78
+    assert (labels == y).mean() > 0.74
 
 
 def test_a_sampled_table_keeps_its_rare_class_and_its_shares(monkeypatch):
