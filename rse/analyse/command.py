@@ -75,15 +75,18 @@ def analyse(file: Path, options: dict[str, Any], out: Path | None, seed: int, n_
 
 
 def _default_folder(file: Path, target: str) -> Path:
-    """results/FILE_COLUMN, or with a number after it if that holds another file's results."""
+    """results/FILE_COLUMN, or with a number after it if that may hold another file's results."""
     name = re.sub(r"[^\w-]+", "-", f"{file.stem[:30]}_{target}"[:60])
     folder = Path("results", name)
     numbers = count(2)
-    while (folder / _SOURCE).is_file():
-        if (folder / _SOURCE).read_text() == _checksum(file, target, folder):
-            break
+    while (folder / "your_model.json").exists() and not _is_for(folder, file, target):
         folder = Path("results", f"{name}_{next(numbers)}")
     return folder
+
+
+def _is_for(folder: Path, file: Path, target: str) -> bool:
+    source = folder / _SOURCE
+    return source.is_file() and source.read_text() == _checksum(file, target, folder)
 
 
 def _checksum(file: Path, target: str, out: Path) -> str:

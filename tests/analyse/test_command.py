@@ -127,6 +127,13 @@ def test_each_file_has_a_folder_of_its_own(run, files):
     assert [path.read_text() for path in sorted(Path().glob("results/*/*.json"))] == list(files)
 
 
+def test_results_that_do_not_say_whose_they_are_stay(run):
+    run("t.csv")
+    Path("results/t_class/.source").unlink()
+    run("t.csv")
+    assert Path("results/t_class_2/your_model.json").exists()
+
+
 def test_a_second_run_leaves_nothing_of_the_first_but_the_users_files(run):
     run("t.csv", "--out", "o", writes=["your_model.json", "figures/your_importances.png"])
     Path("o/figures/your_sketch.png").touch()
