@@ -1,12 +1,13 @@
 """Our speed as a multiple of another checkout's, such as a release's, in the same run.
 
-python tests/benchmarks/against.py OTHER_CHECKOUT [genetic reproduce]
+python tests/benchmarks/against.py OTHER_CHECKOUT [genetic compare reproduce]
 """
 
 import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
 from time import perf_counter
@@ -25,6 +26,13 @@ start = time.perf_counter()
 scores = search.set_params(method="rseim").fit(X, y).cv_results_["mean_test_score"]
 print(time.perf_counter() - start, zlib.crc32(scores))
 """
+COMPARE = """
+import time, zlib, rse
+rse.compare("iris", repeats=1, evaluations=5, n_jobs=1)
+start = time.process_time()
+scores = rse.compare("paper", repeats=1, n_jobs=1).accuracy.to_numpy()
+print(time.process_time() - start, zlib.crc32(scores.copy()))
+"""
 
 
 def python(checkout, *arguments, **environment):
@@ -41,8 +49,20 @@ def genetic(checkouts):
     assert (checksums[0] == checksums[1]).all(), "the scores differ"
     theirs, ours = np.median(times, axis=1)
     each = ", ".join(f"{name} {x:.1f}" for name, x in zip(names, theirs / ours, strict=True))
-    total, mean = theirs.sum() / ours.sum(), gmean(theirs / ours)
+    total = theirs.sum() / ours.sum()
+    mean = gmean(theirs / ours)
     print(f"the genetic search: {total:.2f}x in all, {mean:.2f}x by geometric mean ({each})")
+
+
+def compare(checkouts):
+    def run(checkout):
+        with tempfile.TemporaryDirectory() as folder:
+            return python(checkout, "-c", COMPARE, RSE_CACHE_DIR=folder).stdout.split()
+
+    with ThreadPoolExecutor() as pool:  # side by side, so that both meet the same load
+        times, checksums = np.array(list(pool.map(run, checkouts)), dtype=float).T
+    assert checksums[0] == checksums[1], "the scores differ"
+    print(f"compare, one split: {times[0] / times[1]:.2f}x ({times[0]:.1f} s, {times[1]:.1f} s)")
 
 
 def reproduce(checkouts):
@@ -57,5 +77,5 @@ def reproduce(checkouts):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[2:] or ["genetic", "reproduce"]:
+    for part in sys.argv[2:] or ["genetic", "compare", "reproduce"]:
         globals()[part]([Path(sys.argv[1]).resolve(), Path(__file__).resolve().parents[2]])
