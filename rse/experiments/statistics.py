@@ -108,8 +108,9 @@ def _exact_friedman(ranks: np.ndarray) -> float:
     def agreement(*methods: np.ndarray, axis: int) -> np.ndarray:
         return np.sum([method.sum(axis=axis) ** 2 for method in methods], axis=0)
 
+    by_method = list(ranks.T)
     test = stats.permutation_test(
-        ranks.T, agreement, permutation_type="samples", n_resamples=np.inf, alternative="greater"
+        by_method, agreement, permutation_type="samples", n_resamples=np.inf, alternative="greater"
     )
     return float(test.pvalue)
 
