@@ -38,7 +38,8 @@ def progress(results: Iterable[T], total: int, label: str = "") -> Iterator[T]:
         file = _Output() if attended and total else sys.stderr
         shown = attended or RELAYED in os.environ
     else:
-        file, shown = sys.stderr, sys.stderr.isatty()
+        file = sys.stderr
+        shown = sys.stderr.isatty()
     if shown and total:
         # Calls differ much in length, so the mean of all predicts better than the last few.
         results = tqdm(

@@ -29,7 +29,8 @@ _KNOWN = "ßæÆœŒøØłŁı¡¿–—‘’“”°§£€©"
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
                     "`'^~=u.\"rHvc", strict=True))  # fmt: skip
 #: Characters that fit across an article in small type, and lines that fit down it.
-_LINE, _PAGE = 76, 34
+_LINE = 76
+_PAGE = 34
 _BREAK = r" \\ "
 _FIT = r"\ifdim\wd0>\linewidth \resizebox{\linewidth}{!}{\usebox0}\else \usebox0\fi"
 
@@ -75,14 +76,18 @@ def _cell(text: str, width: int, side: str, anchor: str = "t") -> str:
 
 def _tabular(table: pd.DataFrame, digits: int, best: tables.Best, widths: list[int]) -> list[str]:
     head, body = tables.grid(table, digits)
-    sides, marks = tables.alignment(table, digits), tables.winners(table, digits, best)
+    sides = tables.alignment(table, digits)
+    marks = tables.winners(table, digits, best)
     lines = [rf"\begin{{tabular}}{{{sides}}}", r"\toprule"]
     for row in head[:-1]:
-        groups, rules, start = [], "", 0
+        groups = []
+        rules = ""
+        start = 0
         for text, span in row:
             title = _cell(text, max(12, sum(widths[start : start + span]) + 2 * span), "c", "b")
             groups.append(rf"\multicolumn{{{span}}}{{c}}{{{title}}}")
-            rules += rf"\cmidrule(lr){{{start + 1}-{start + span}}}" * bool(text)
+            if text:
+                rules += rf"\cmidrule(lr){{{start + 1}-{start + span}}}"
             start += span
         lines.append(" & ".join(groups) + _BREAK + rules)
     titles = (_cell(text, widths[j], sides[j], "b") for j, (text, _) in enumerate(head[-1]))
@@ -110,7 +115,8 @@ def to_latex(
     """
     parts = tables.MATH.split(caption) if math else [caption]
     caption = "".join(f"${part}$" if i % 2 else escaped(part) for i, part in enumerate(parts))
-    widths, (_, body) = _widths(table, digits), tables.grid(table, digits)
+    widths = _widths(table, digits)
+    _, body = tables.grid(table, digits)
     heights = [max(1, *map(len, map(textwrap.wrap, row, widths)), 0) for row in body]
     pages = pd.Series(heights, dtype=int).cumsum().to_numpy() // _PAGE
     lines: list[str] = []
@@ -119,8 +125,10 @@ def to_latex(
             lines += [r"\begin{table}", r"\addtocounter{table}{-1}", r"\caption{Continued.}"]
         elif caption:
             lines += [r"\begin{table}", rf"\caption{{{caption}}}"]
-            lines += [rf"\label{{{re.sub('[^A-Za-z0-9:_.-]', '-', label)}}}"] * bool(label)
+            if label:
+                lines.append(rf"\label{{{re.sub('[^A-Za-z0-9:_.-]', '-', label)}}}")
         lines += [r"\begin{center}\small", r"\sbox0{%"]
         lines += [*_tabular(table[pages == page], digits, best, widths), _FIT, r"\end{center}"]
-        lines += [r"\end{table}"] * bool(caption)
+        if caption:
+            lines.append(r"\end{table}")
     return "\n".join(lines) + "\n"

@@ -38,6 +38,11 @@ def _has_index(table: pd.DataFrame) -> bool:
     return table.index.names != [None] or table.index.dtype.kind != "i"
 
 
+def _n_labels(table: pd.DataFrame) -> int:
+    """How many columns the rows' labels take."""
+    return table.index.nlevels if _has_index(table) else 0
+
+
 def to_csv(table: pd.DataFrame) -> str:
     """Numbers in full, under one header row. Standard deviations get columns of their own."""
     if any(isinstance(cell, Mean) for cell in table.to_numpy().flat):
@@ -80,7 +85,7 @@ def winners(table: pd.DataFrame, digits: int, best: Best) -> np.ndarray:
 
 def grid(table: pd.DataFrame, digits: int) -> tuple[list[list[tuple[str, int]]], list[list[str]]]:
     """The header rows, as (text, columns spanned), and the other rows with their labels."""
-    levels = table.index.nlevels * _has_index(table)
+    levels = _n_labels(table)
     names = [name if table.columns.nlevels > 1 else (name,) for name in table.columns]
     head = []
     for depth in range(1, table.columns.nlevels):
@@ -100,7 +105,7 @@ def alignment(table: pd.DataFrame, digits: int) -> str:
     """Labels and words go to the left, and numbers to the right."""
     words = formatted(table, digits).map(lambda text: bool(re.search(r"[^\W\d]{2}", text)))
     columns = "".join("l" if wordy else "r" for wordy in words.sum() > len(table) / 2)
-    return "l" * table.index.nlevels * _has_index(table) + columns
+    return "l" * _n_labels(table) + columns
 
 
 def _link(found: re.Match) -> str:
@@ -113,15 +118,17 @@ def to_html(table: pd.DataFrame, digits: int = 3, best: Best = None, links: str 
     """In the column `links`, a notebook's name, such as 06_ablation#Table-5, links to it."""
     head, body = grid(table, digits)
     sides = [{"l": "left", "r": "right"}[side] for side in alignment(table, digits)]
-    levels, marks = len(sides) - table.shape[1], winners(table, digits, best)
+    levels = len(sides) - table.shape[1]
+    marks = winners(table, digits, best)
     linked = levels + table.columns.get_loc(links) if links else None
 
     def group(text: str, span: int) -> str:
-        rule = "; border-bottom: 1px solid" * bool(text)
+        rule = "; border-bottom: 1px solid" if text else ""
         return f'<th colspan="{span}" style="text-align: center{rule}">{html.escape(text)}</th>'
 
     def cell(text: str, column: int, row: int | None = None) -> str:
-        tag, text = "th" if row is None or column < levels else "td", html.escape(text)
+        tag = "th" if row is None or column < levels else "td"
+        text = html.escape(text)
         if tag == "td" and column == linked:
             text = _NOTEBOOK.sub(_link, text)
         if tag == "td" and marks[row, column - levels]:

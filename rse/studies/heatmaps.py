@@ -22,7 +22,8 @@ def tuning_surface(tried: pd.DataFrame, parameters: list[str], method: str, ax: 
             scores[name] = _as_labels(scores[name])
             best[name] = _as_labels(best[name])
     if len(parameters) == 1:
-        x, y = parameters[0], "accuracy"
+        (x,) = parameters
+        y = "accuracy"
         ax.plot(scores[x], scores[y], markersize=3, linewidth=1, **look(method))
         ax.set(xlabel=x, ylabel=_LABEL)
     elif is_grid:
