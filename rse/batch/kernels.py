@@ -114,7 +114,7 @@ def _kernel(folder: Path, is_own: bool) -> Iterator[KernelManager]:
     with ExitStack() as cleanup:
         scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
         startup = _SHORT_WARNINGS if is_own else _SHORT_WARNINGS + _MUTE_WIDGETS
-        options = ["--log-level=ERROR", "--HistoryManager.enabled=False", "-c", startup]
+        options = ["--log-level=CRITICAL", "--HistoryManager.enabled=False", "-c", startup]
         manager = _Manager(cleanup)
         environment = _environment(scratch, is_own)
         manager.start_kernel(cwd=str(folder), env=environment, extra_arguments=options)
