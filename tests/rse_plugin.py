@@ -11,7 +11,6 @@ _SOME = "wine,glass,survival,hepatitis,flare,wisconsin"
 _STUDY = "study_seeds=2 outer_folds=2 evaluations=20"
 #: The notebooks that are too long for CI, and the parameters with which it runs them.
 REDUCED = {
-    "11": f"datasets={_SOME} {_STUDY} side_datasets=wine,survival larger_evaluations=40",
     "12": f"study_datasets={_SOME} {_STUDY} n_readings=2 budget=50",
     "19": "n_readings=2 budget=50",
     "21": "datasets=Mammographic,Wisconsin caps=4,8 outer_folds=2 inner_folds=2 evaluations=10",

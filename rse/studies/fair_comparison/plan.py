@@ -23,8 +23,11 @@ those tests need no correction. Nor do we correct from one question to another, 
 of its own.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
+from rse.experiments.design import Study
+from rse.experiments.methods import Entrant, name_of
 from rse.search.methods import Method, as_method
 from rse.search.optimisers import BUDGET
 from rse.studies.fair_comparison.staged import Staged
@@ -32,6 +35,7 @@ from rse.studies.fair_comparison.staged import Staged
 #: Two methods are equivalent if their mean accuracies are within this many points.
 MARGIN = 0.5
 DATASETS = ["all", "further"]
+STUDY = Study(seed=0, outer_folds=5, inner_folds=5, max_rows=2000)
 N_SEEDS = 5
 #: The size of RSE's grid, which is the paper's largest search.
 PAPER_BUDGET = 10_000
@@ -86,14 +90,20 @@ CHECKS: Questions = {
 class Arm:
     """A method, the most settings that it may try, and how its second term scales a variance."""
 
-    method: Method
+    method: Entrant
     evaluations: int
     penalty_scale: str | None = "minmax"
 
+    def design(self, study: Study) -> Study:
+        return replace(study, evaluations=self.evaluations, penalty_scale=self.penalty_scale)
 
-def whole_search(method: Method) -> int:
-    """The number of settings that a method tries when nothing holds it back."""
-    return BUDGET if method.bounds else len(method.settings())
+
+def _in_full(method: Entrant, budget: int) -> Arm:
+    """A method with its whole search, unless that is over the budget."""
+    if not isinstance(method, Method):
+        return Arm(method, budget)
+    whole = BUDGET if method.bounds else len(method.settings())
+    return Arm(method, min(whole, budget))
 
 
 def arms(budget: int = PAPER_BUDGET, short: int = SHORT_BUDGET) -> dict[str, Arm]:
@@ -102,7 +112,7 @@ def arms(budget: int = PAPER_BUDGET, short: int = SHORT_BUDGET) -> dict[str, Arm
     methods += [GENETIC_RSE, as_method("CART")]
     for name, setting in PRESETS.items():
         methods.append(Method(name, grid={key: [value] for key, value in setting.items()}))
-    planned = {method.name: Arm(method, min(whole_search(method), budget)) for method in methods}
+    planned = {method.name: _in_full(method, budget) for method in methods}
     for name in ("RSE", "RSEIM", "genetic RSE"):
         planned[f"short {name}"] = Arm(planned[name].method, short)
     with_term = Staged("RSE + term", second_term=True)
@@ -114,3 +124,31 @@ def arms(budget: int = PAPER_BUDGET, short: int = SHORT_BUDGET) -> dict[str, Arm
             Staged("CART + RSE + term", size_first=True, second_term=True), short
         ),
     }
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The methods to score, and the questions to ask of them, at full length and as a check."""
+
+    arms: dict[str, Arm]
+    questions: Questions
+    checks: Questions
+
+
+def including(added: Iterable[Entrant], budget: int, short: int) -> Plan:
+    """The plan, with a question for each added method, and a check if its search is not short."""
+    plan = Plan(arms(budget, short), dict(QUESTIONS), dict(CHECKS))
+    for method in added:
+        if method == "CART":  # which the plan has already
+            continue
+        name = name_of(method)
+        if name in plan.arms or f"short {name}" in plan.arms:
+            raise ValueError(f"the study already has a method named {name!r}; rename yours")
+        question = f"Does {name} beat the others?"
+        plan.arms[name] = _in_full(method, budget)
+        plan.questions[question] = [(name, other) for other in ("GN", "SE", "RSE", "RSEIM", "CART")]
+        if isinstance(method, Method) and plan.arms[name].evaluations > short:
+            plan.arms[f"short {name}"] = Arm(method, short)
+            rivals = ("GN", "SE", "short RSE", "short RSEIM", "CART")
+            plan.checks[question] = [(f"short {name}", other) for other in rivals]
+    return plan

@@ -1,0 +1,56 @@
+"""Notebook 11 treats a user's method as it treats the paper's."""
+
+import pandas as pd
+import pytest
+
+from rse.cli import main
+
+METHODS = """
+import numpy as np
+import rse
+
+
+def shannon(left, right):
+    total = 0.0
+    for counts in (left, right):
+        present = counts[counts > 0]
+        total -= (present * np.log(present / present.sum())).sum()
+    return total / (left.sum() + right.sum())
+
+
+def gini(counts):
+    return 1 - ((counts / counts.sum()) ** 2).sum()
+
+
+split = rse.Method("split", criterion=shannon)
+entropy = rse.Method("entropy", criterion=gini)
+tuned = rse.Method("tuned", bounds={"lam": (0, 1)})
+"""
+
+
+def tables_of(changes, folder):
+    (folder / "mine.py").write_text(METHODS)
+    added = ",".join(f"{folder}/mine.py:{name}" for name in ("split", "entropy", "tuned"))
+    words = [word for pair in changes.split() for word in ("-p", *pair.split("="))]
+    words += ["-p", "more_methods", f"{added},CART", "--out", str(folder / "out")]
+    assert main(["reproduce", "11", *words]) == 0
+    return {file.stem: pd.read_csv(file, index_col=0) for file in folder.glob("out/*/tables/*.csv")}
+
+
+def assert_equal_twins(table):
+    pd.testing.assert_series_equal(table["split"], table["SE"], check_names=False)
+    pd.testing.assert_series_equal(table["entropy"], table["GN"], check_names=False)
+
+
+@pytest.mark.beyond
+def test_shannon_and_gini_as_users_write_them_equal_ours_in_every_table(tmp_path):
+    changes = "datasets=glass,hepatitis study_seeds=1 side_datasets=wine,iris budget=60"
+    tables = tables_of(f"{changes} evaluations=20", tmp_path)
+    assert_equal_twins(tables["nested_accuracy"])
+    assert_equal_twins(tables["nested_summary"].T)
+    assert_equal_twins(tables["blood_repeats"])
+    for name in ("planned_comparisons", "balanced_comparisons"):
+        leads = tables[name].loc[["split − SE", "entropy − GN"], ["lead", "low", "high"]]
+        assert (leads == 0).all(axis=None)
+    assert "short tuned − GN" in tables["short_searches"].index
+    assert "tuned − GN" in tables["pruning_on_shuffled_labels"].index
