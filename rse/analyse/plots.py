@@ -11,7 +11,7 @@ from rse.plots.style import COLOURS, GREY, MARKERS, PALETTE, panels
 
 def intervals(scores: pd.DataFrame, chosen: str) -> Figure:
     """Each method's `accuracy`, on a line from `low` to `high`. The chosen one is in bold."""
-    figure, (ax,) = panels(1, size=(6.5, 2.8))
+    figure, (ax,) = panels(1, size=(5.4, 2.8))
     for i, (method, row) in enumerate(scores.iterrows()):
         colour = COLOURS[str(method)]
         ax.plot([row["low"], row["high"]], [i, i], color=colour)
@@ -25,10 +25,10 @@ def intervals(scores: pd.DataFrame, chosen: str) -> Figure:
 
 def importances(shares: pd.Series) -> Figure:
     """A bar for each column, from the top down."""
-    figure, (ax,) = panels(1, size=(6.5, 0.6 + 0.3 * len(shares)))
+    figure, (ax,) = panels(1, size=(5.4, 0.6 + 0.3 * len(shares)))
     bars = ax.barh(range(len(shares)), shares, color=PALETTE[0])
     ax.bar_label(bars, fmt="%.3f", padding=3)
-    ax.set_yticks(range(len(shares)), [textwrap.fill(name, 36) for name in shares.index])
+    ax.set_yticks(range(len(shares)), [textwrap.fill(name, 28) for name in shares.index])
     ax.set(xlabel="share of the decrease in entropy", xlim=(0, 1.1), ylim=(len(shares) - 0.5, -0.5))
     return figure
 

@@ -2,7 +2,6 @@
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.patheffects import withStroke
 
 
 def curves(table: pd.DataFrame, ax: Axes, colours: dict[str, str] | None = None) -> None:
@@ -15,6 +14,6 @@ def curves(table: pd.DataFrame, ax: Axes, colours: dict[str, str] | None = None)
 def settings(table: pd.DataFrame, ax: Axes) -> None:
     """Named points on the (r, s) plane."""
     ax.scatter(table.r, table.s, 24, "white", edgecolors="black", linewidths=0.8)
+    label = {"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth": 0}
     for name, row in table.iterrows():
-        outline = [withStroke(linewidth=2, foreground="white")]
-        ax.text(row.r + 0.15, row.s, name, fontsize=8, va="center", path_effects=outline)
+        ax.text(row.r + 0.25, row.s, name, fontsize=9, va="center", bbox=label)

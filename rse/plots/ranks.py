@@ -1,10 +1,20 @@
 """Critical-difference diagrams."""
 
+import numpy as np
 import scikit_posthocs
 from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
 
 from rse.experiments.significance import Ranking
 from rse.plots.style import COLOURS, GREY
+
+
+def _nest(dots: list[PathCollection], k: int) -> None:
+    """Enlarge a dot that later ones would hide, so that it shows as a ring around them."""
+    ranks = [np.asarray(dot.get_offsets())[0, 0] for dot in dots]
+    for i, dot in enumerate(dots):
+        n_over = sum(abs(later - ranks[i]) < 0.01 * k for later in ranks[i + 1 :])
+        dot.set_sizes([(6 + 5 * n_over) ** 2])
 
 
 def critical_difference(ranking: Ranking, ax: Axes, printed: float | None = None) -> None:
@@ -14,7 +24,7 @@ def critical_difference(ranking: Ranking, ax: Axes, printed: float | None = None
     p_values = ranking.nemenyi.copy()
     if ranking.too_few:
         p_values[:] = 0.0  # so that no bar is drawn
-    scikit_posthocs.critical_difference_diagram(
+    drawn = scikit_posthocs.critical_difference_diagram(
         ranking.ranks,
         p_values,
         ax=ax,
@@ -23,6 +33,7 @@ def critical_difference(ranking: Ranking, ax: Axes, printed: float | None = None
         label_fmt_left="{label} {rank:.2f} ",
         label_fmt_right=" {rank:.2f} {label}",
     )
+    _nest(drawn["markers"], k)
     bottom = ax.get_ylim()[0]
     lengths = {"critical difference": ranking.critical_difference, "the paper's": printed}
     if ranking.too_few:

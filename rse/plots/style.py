@@ -18,6 +18,8 @@ PALETTE = [
 GREY = "#777777"
 #: The colour map for amounts that start at 0.
 SHADES = "rocket_r"
+#: Marks a figure that `panels` made.
+PANELS = "panels"
 _LOOKS = {
     "GN": (PALETTE[0], "o"),
     "SE": (PALETTE[1], "s"),
@@ -91,11 +93,17 @@ def use_style() -> None:
 def panels(
     n: int, columns: int = 4, size: tuple[float, float] = (2.9, 2.7), **kwargs: Any
 ) -> tuple[Figure, list[Axes]]:
-    """A figure with n axes in rows, each of `size` inches."""
+    """A figure with n axes in rows, each of `size` inches.
+
+    On a phone, a page shows them one under another, and each fits if it is at most 5.5 inches wide.
+    """
     columns = min(n, columns)
     rows = math.ceil(n / columns)
     figsize = (max(size[0] * columns, 5.0), size[1] * rows + 0.3)
     figure, axes = plt.subplots(rows, columns, figsize=figsize, squeeze=False, **kwargs)
+    figure.set_gid(PANELS)
+    for ax in axes.flat[:n]:
+        ax.tick_params(labelleft=True, labelbottom=True)  # a shared axis would hide them
     for ax in axes.flat[n:]:
         ax.remove()
     return figure, list(np.ravel(axes)[:n])

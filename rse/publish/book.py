@@ -15,10 +15,10 @@ import nbformat
 from rse.publish import markup, pages
 from rse.publish.parameters import note
 
-#: The parts of the book, and their notebooks' numbers.
+#: The parts of the book, and their notebooks' numbers in the order of reading.
 PARTS = {
     "The paper": range(11),
-    "Does it hold?": (11, 12, 19, 20, 22),
+    "Does it hold?": (11, 12, 22, 19, 20),
     "Use it": (13, 14, 18, 21),
     "Related work": (15, 16, 17),
     "More": range(100),
@@ -70,7 +70,7 @@ class Chapter:
         else:
             self.origin = "this" if source.stem in ran else "earlier"
         for cell in self.notebook.cells[-2:]:  # the page has its own way onward
-            cell.source = re.sub(r"(?m)^Next: \[[^]]*\]\([^)]*\)\.$", "", cell.source)
+            cell.source = re.sub(r"(?m)^Next: .*", "", cell.source)
 
         self.site = _BookSite(folder, self.origin != "stored", stems)
         self.body = pages.body(self.notebook, self.site)
@@ -83,8 +83,8 @@ class Chapter:
 
 
 def _first_sentence(page: str) -> str:
-    """The sentence under the title, without its links."""
-    paragraph = re.search(r"(?s)</h1>\s*<p>(.*?)</p>", page)
+    """The first sentence of prose under the title that is not a finding, without its links."""
+    paragraph = re.search(r"(?s)</h1>.*?<p>(?!<strong>)(.*?)</p>", page)
     sentence = paragraph and re.match(r"(?s).*?[.?](?=\s+[A-Z]|\Z)", paragraph[1])
     return re.sub(r"</?a\b[^>]*>", "", sentence[0]) if sentence else ""
 
@@ -115,7 +115,8 @@ def write(
     sources = sorted(notebooks.glob("[0-9][0-9]_*.ipynb"))
     stems = [source.stem for source in sources]
     chapters = [Chapter(source, folder, ran, stems) for source in sources]
-    chapters.sort(key=lambda chapter: list(PARTS).index(chapter.part))
+    order = [number for numbers in PARTS.values() for number in numbers]
+    chapters.sort(key=lambda chapter: order.index(int(chapter.number)))
     parts: dict[str, list[Chapter]] = {}
     for chapter in chapters:
         parts.setdefault(chapter.part, []).append(chapter)

@@ -21,6 +21,10 @@ _SPACING = {
     r'<mo(?=>&#x0002F;|>&#x0007C;| stretchy="true")': '<mo lspace="0" rspace="0"',
     r"(&#x0003D;</mo>)<mo>(?=&#x02212;)": r'\1<mo form="prefix">',
 }
+_ROW = re.compile(r"(?s)<tr\b.*?</tr>")
+_CELL = re.compile(r"(?s)<(t[dh])\b([^>]*)>(.*?)</\1>")
+#: A cell of this many characters is too long to keep on one line.
+_SENTENCE = 32
 
 
 def _equation(tex: str, options: dict[str, bool]) -> str:
@@ -43,10 +47,42 @@ _MARKDOWN = (
 )
 
 
+def _is_sentence(cell: str) -> bool:
+    return len(Markup(cell).striptags()) >= _SENTENCE
+
+
+def _boxed(table: re.Match) -> str:
+    """A table, marked for the style sheet with its long cells and the names of its columns."""
+    rows = [_CELL.findall(row) for row in _ROW.findall(table[0])]
+    headers = [row for row in rows if all(tag == "th" for tag, _, _ in row)]
+    names = [Markup(text).striptags() for _, _, text in headers[0]] if len(headers) == 1 else []
+    wordy = any(tag == "td" and _is_sentence(text) for row in rows for tag, _, text in row)
+
+    def marked_row(row: re.Match) -> str:
+        columns = iter(names if wordy else ())
+
+        def marked_cell(cell: re.Match) -> str:
+            tag, attributes, text = cell.groups()
+            if _is_sentence(text):
+                attributes += ' class="sentence"'
+            if name := next(columns, ""):
+                attributes += f' data-column="{escape(name)}"'
+            return f"<{tag}{attributes}>{text}</{tag}>"
+
+        return _CELL.sub(marked_cell, row[0])
+
+    kind = "scroll stacks" if wordy and names else "scroll"
+    n_columns = max(map(len, rows), default=1)
+    marked = _ROW.sub(marked_row, table[0])
+    return f'<div class="{kind}" tabindex="0" style="--columns: {n_columns}">{marked}</div>'
+
+
 def scrolling(page: str) -> str:
-    """Put each table in a box of its own, so that a wide one does not widen the page."""
-    page = re.sub(r"<t[dh]\b(?=[^>]*>[^<]{32})", r'\g<0> class="sentence"', page)
-    return re.sub(r"(?s)<table\b.*?</table>", r'<div class="scroll" tabindex="0">\g<0></div>', page)
+    """Put each table in a box of its own, so that a wide one does not widen the page.
+
+    On a phone, a table of numbers scrolls, and a table of sentences stacks each row's cells.
+    """
+    return re.sub(r"(?s)<table\b.*?</table>", _boxed, page)
 
 
 def markdown(text: str) -> str:

@@ -17,6 +17,7 @@ from urllib.parse import unquote, urlsplit
 import jinja2
 from markupsafe import Markup
 from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell
 
 from rse.publish import markup
 
@@ -27,6 +28,8 @@ TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 TEMPLATES.globals["code_style"] = Markup(markup.CODE_STYLE)
+_FONT = Path(__file__).with_name("templates") / "math.woff2"
+TEMPLATES.globals["math_font"] = b64encode(_FONT.read_bytes()).decode()
 _FOLDED = {"parameters": "Parameters", "injected-parameters": "This run’s values", "fold": "Code"}
 _FILES = {
     "figure": {"PNG": "figures/{}.png", "PDF": "figures/{}.pdf"},
@@ -54,6 +57,8 @@ class Item:
     caption: str
     data: dict[str, str]
     width: int | None
+    #: The parts of a figure that a narrow page shows one under another.
+    pieces: list[list[int]]
 
     @classmethod
     def of(cls, output: NotebookNode) -> "Item":
@@ -64,7 +69,8 @@ class Item:
             caption = markup.with_equations(caption)
         width = metadata.get("image/png", {}).get("width")
         data = output.get("data", {})
-        return cls(about.get("kind", ""), about.get("name", ""), caption, data, width)
+        kind = about.get("kind", "")
+        return cls(kind, about.get("name", ""), caption, data, width, about.get("pieces", []))
 
     @property
     def label(self) -> str:
@@ -199,10 +205,23 @@ def _exporter() -> Any:
     return exporter
 
 
+def _finding_first(notebook: NotebookNode) -> NotebookNode:
+    """Repeat, under the title, the outputs of any cell that is tagged `finding`."""
+    cells = list(notebook.cells)
+    tagged = [cell for cell in cells if "finding" in cell.metadata.get("tags", [])]
+    sentences = [output for cell in tagged for output in cell.get("outputs", [])]
+    if not sentences:
+        return notebook
+    is_title = [cell.cell_type == "markdown" and cell.source.startswith("# ") for cell in cells]
+    place = is_title.index(True) + 1 if any(is_title) else 0
+    cells.insert(place, new_code_cell(outputs=sentences))
+    return NotebookNode(notebook, cells=cells)
+
+
 def body(notebook: NotebookNode, site: Site, show_code: bool = True) -> Markup:
     """The notebook's cells as HTML."""
     resources = {"site": site, "show_code": show_code}
-    return Markup(_exporter().from_notebook_node(notebook, resources)[0])
+    return Markup(_exporter().from_notebook_node(_finding_first(notebook), resources)[0])
 
 
 def heading(page: str) -> str:

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from rse.plots.style import use_style
 from rse.publish import journal, latex, tables
+from rse.publish.pieces import pieces
 
 #: Dots per inch. Stored notebooks stay small, and saved figures are sharp.
 _SHOWN = 110
@@ -42,6 +43,7 @@ class Show:
         figure.set_dpi(dpi)
         figure.draw_without_rendering()
         box = figure.get_tightbbox().padded(0.1)
+        cuts = pieces(figure, box, _SHOWN)
         with plt.rc_context({"figure.constrained_layout.use": False}):
             figure.set_layout_engine(None)  # or each save would lay it out again
             figure.savefig(png, format="png", dpi=dpi, bbox_inches=box)
@@ -59,7 +61,7 @@ class Show:
             "text/plain": f"<{name}: {checksum}>",
         }
         image = {"alt": caption or name.replace("_", " "), "width": int(box.width * _SHOWN)}
-        about = {"kind": "figure", "name": name, "caption": caption}
+        about = {"kind": "figure", "name": name, "caption": caption, "pieces": cuts}
         display(output, raw=True, metadata={"image/png": image, "rse": about})
 
     def table(
@@ -72,15 +74,19 @@ class Show:
         best: tables.Best = None,
         links: str = "",
         math: bool = False,
+        headings: Mapping[str, str] | None = None,
     ) -> None:
         """Show every row and column. A table with a name is saved as CSV and LaTeX.
 
         `best`, "max" or "min", sets each row's best in bold. `links` is a column that names
         notebooks. With `math`, the caption may hold mathematics between dollar signs.
+        `headings` renames columns for the reader, and not in the CSV, which programs read.
         """
         table = pd.DataFrame(table)
         if self.folder and name:
             self.path(f"tables/{name}.csv").write_text(tables.to_csv(table), encoding="utf-8")
+        table = table.rename(columns=headings or {})
+        if self.folder and name:
             source = latex.to_latex(table, digits, caption, f"tab:{name}", best, math)
             self.path(f"tables/{name}.tex").write_text(source, encoding="utf-8")
         output = {

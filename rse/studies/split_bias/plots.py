@@ -12,7 +12,8 @@ def shares(table: pd.DataFrame, ax: Axes) -> None:
     sns.heatmap(
         table, vmin=0, vmax=100, cmap=SHADES, annot=True, fmt=".0f", cbar=False, lw=1, ax=ax
     )
-    ax.tick_params(length=0, labelrotation=0)
+    ax.tick_params(length=0)
+    ax.set_xticklabels(table.columns, rotation=40, ha="right", rotation_mode="anchor")
     ax.set(xlabel="", ylabel="")
 
 
@@ -23,4 +24,3 @@ def missing_value_bias(table: pd.DataFrame, ax: Axes) -> None:
     ax.plot(table.N, table.simulated, "o", color=PALETTE[0], markersize=4, label="simulated")
     ax.plot(table.N, table.approximate, "--", color=PALETTE[4], label="their approximation")
     ax.set(xlabel="rows with a value, N", ylabel="bias (bits)")
-    ax.label_outer()
