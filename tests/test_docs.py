@@ -3,12 +3,14 @@
 import html
 import re
 import tomllib
+from itertools import pairwise
 from pathlib import Path
 
 import nbformat
 import pytest
 
 from rse.batch import catalogue
+from rse.publish import book, pages
 
 TOP = Path(__file__).parent.parent
 README = (TOP / "README.md").read_text("utf-8")
@@ -22,10 +24,38 @@ def test_the_outcome_is_the_one_that_the_verdicts_compute():
     shown = [output for cell in read("12").cells for output in cell.get("outputs", [])]
     findings = [o for o in shown if o.get("metadata", {}).get("rse", {}).get("kind") == "finding"]
     sentences = [output.data["text/plain"] for output in findings]
-    assert 4 <= len(sentences) <= 6
+    assert 4 <= len(sentences) <= 7
     for text in (README, " ".join(cell.source for cell in read("00").cells)):
         for sentence in sentences:
             assert sentence in " ".join(text.split())
+
+
+def test_each_of_the_papers_figures_and_tables_has_its_verdict_in_the_next_cell():
+    judged = []
+    for path in catalogue.select([]):
+        for cell, after in pairwise(nbformat.read(path, as_version=4).cells):
+            for item in map(pages.Item.of, cell.get("outputs", [])):
+                if item.label:
+                    verdict = "(agrees|agrees in part|differs|is the paper's own)"
+                    assert re.match(rf"> \*\*{item.label} {verdict}\.\*\*", after.source)
+                    judged.append(item.label)
+    figures = [f"Fig. {number}" for number in range(1, 13)]
+    tables = [f"Table {number}" for number in range(1, 8)]
+    assert sorted(judged) == sorted(figures + tables)
+
+
+def test_the_lead_of_one_reading_and_the_mean_of_all_each_mention_the_other():
+    findings = " ".join(item.data["text/plain"] for item in pages.items(read("12"), "finding"))
+    mean, one = re.search(r"with \S+ and ([\d.]+), .* gives \S+ and (\d+\.\d)", findings).groups()
+    assert f"Why {one} here, and {mean} in" in " ".join(cell.source for cell in read("06").cells)
+    assert re.search(rf"tuning score +{one} ", printed_under("06_ablation#Table-5"))
+
+
+def test_each_notebook_leads_on_to_the_next_in_the_book():
+    order = [f"{n:02}" for part, numbers in book.PARTS.items() if part != "More" for n in numbers]
+    for number, following in pairwise([*order, "00"]):
+        last_line = read(number).cells[-1].source.splitlines()[-1]
+        assert re.match(rf"(Next:|Back to) \[.*\]\({following}_", last_line), number
 
 
 def numbers(text):

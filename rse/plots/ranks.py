@@ -13,7 +13,7 @@ def _nest(dots: list[PathCollection], k: int) -> None:
     """Enlarge a dot that later ones would hide, so that it shows as a ring around them."""
     ranks = [np.asarray(dot.get_offsets())[0, 0] for dot in dots]
     for i, dot in enumerate(dots):
-        n_over = sum(abs(later - ranks[i]) < 0.01 * k for later in ranks[i + 1 :])
+        n_over = sum(abs(later - ranks[i]) < 0.008 * k for later in ranks[i + 1 :])
         dot.set_sizes([(6 + 5 * n_over) ** 2])
 
 

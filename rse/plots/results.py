@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from rse.plots.style import COLOURS, GREY, MARKERS, SHADES, look
 
+_DASH = 4
 _MARKS = {"paper's best": ("#CC79A7", "X", 90), "our best": ("#D55E00", "*", 190)}
 
 
@@ -52,13 +53,27 @@ def confusion(counts: pd.DataFrame, ax: Axes) -> None:
     ax.set(xlabel="predicted class", ylabel="true class")
 
 
+def _coincide(one: pd.Series, other: pd.Series) -> bool:
+    return np.allclose(one, other, rtol=0, atol=0.002, equal_nan=True)
+
+
 def lines(
     table: pd.DataFrame, ax: Axes, ylabel: str = "accuracy", error: pd.DataFrame | None = None
 ) -> None:
-    """Figs. 11-12: a line for each method, against the index, in a band of ± its `error`."""
+    """Figs. 11-12: a line for each method, against the index, in a band of ± its `error`.
+
+    Lines that coincide take turns, dash by dash and marker by marker, so that each colour shows.
+    """
     x = table.index.to_numpy()
     for method, column in table.items():
-        ax.plot(x, column, linewidth=1.2, markersize=3.5, **look(method))
+        style = look(method) | {"linewidth": 1.2, "markersize": 3.5}
+        ax.plot([], [], **style)  # for the legend, which shows an unbroken line
+        alike = [other for other in table if _coincide(table[other], column)]
+        if len(alike) > 1:
+            turn = alike.index(method)
+            dashes = (-_DASH * turn, (_DASH, _DASH * (len(alike) - 1)))
+            style |= {"linestyle": dashes, "markevery": (turn, len(alike))}
+        ax.plot(x, column, **style | {"label": None})
         if error is not None:
             band = (column - error[method], column + error[method])
             ax.fill_between(x, *band, color=COLOURS[str(method)], alpha=0.13, linewidth=0)

@@ -19,6 +19,7 @@ CODE_STYLE = "\n".join(HtmlFormatter(style="default").get_token_style_defs(".cod
 _SPACING = {
     r"<mi>\\?(ln|log|exp|arg)</mi>": r'<mo lspace="0.15em" rspace="0.15em">\1</mo>',
     r'<mo(?=>&#x0002F;|>&#x0007C;| stretchy="true")': '<mo lspace="0" rspace="0"',
+    r"<mi>&#x0007E;</mi>": "<mo>∼</mo>",
     r"(&#x0003D;</mo>)<mo>(?=&#x02212;)": r'\1<mo form="prefix">',
 }
 _ROW = re.compile(r"(?s)<tr\b.*?</tr>")

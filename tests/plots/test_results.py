@@ -2,6 +2,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_hex
 
 from rse.experiments.significance import rank_methods
 from rse.plots import results
@@ -24,11 +25,34 @@ def scores(k):
 @pytest.mark.parametrize("k", [1, 6, 20])
 def test_each_method_has_its_own_look_and_keeps_it(ax, k):
     results.lines(scores(k), ax, error=scores(k) / 10)
-    drawn = {line.get_label(): (line.get_color(), line.get_marker()) for line in ax.lines}
+    keys, _ = ax.get_legend_handles_labels()
+    drawn = {line.get_label(): (line.get_color(), line.get_marker()) for line in keys}
     assert len(set(drawn.values())) == k
     results.dots(scores(k).iloc[:, ::-1], ax, "")
     assert {c.get_label(): (c[0].get_color(), c[0].get_marker()) for c in ax.containers} == drawn
     assert look("GN")["color"] == "#0072B2"
+
+
+def colours_seen(ax):
+    """The colours of the pixels within the axes."""
+    ax.figure.set_dpi(200)
+    ax.figure.canvas.draw()
+    pixels = np.asarray(ax.figure.canvas.buffer_rgba())[..., :3].reshape(-1, 3)
+    return {to_hex(colour / 255).upper() for colour in np.unique(pixels, axis=0)}
+
+
+def test_lines_that_coincide_show_each_of_their_colours(ax):
+    names = ["GN", "SE", "TE", "RSE"]
+    results.lines(pd.DataFrame(dict.fromkeys(names, [0.5, 0.6])), ax)
+    assert {look(name)["color"] for name in names} <= colours_seen(ax)
+
+
+def test_methods_of_equal_rank_do_not_hide_each_other(ax):
+    table = pd.DataFrame({"GN": 0.5, "SE": 0.5, "TE": 0.5, "RSE": np.full(8, 0.9)})
+    critical_difference(rank_methods(table), ax)
+    for drawn in [*ax.lines, *ax.texts]:
+        drawn.remove()
+    assert {look(name)["color"] for name in table} <= colours_seen(ax)
 
 
 @pytest.mark.parametrize("k", [2, 6])

@@ -1,24 +1,33 @@
-"""The book as Chromium shows it: one notebook that was run, and the stored outputs of the rest."""
+"""The book, with one notebook run and the rest stored, and a report, as Chromium shows them."""
 
 import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
 from urllib.parse import unquote, urldefrag
 
 import pytest
 
+import rse
 from rse.batch import catalogue
 from rse.cli import main
 
 pytestmark = pytest.mark.browser
 PAGES = ["index.html", *(f"notebooks/{n.stem}.html" for n in catalogue.select([], True))]
+REPORT = "report/index.html"
+PHONE = {"width": 390, "height": 844}
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     out = tmp_path_factory.mktemp("book")
     assert main(["reproduce", "01", "--out", str(out / "results")]) == 0
+    X, y = rse.load_dataset("Glass")
+    table = X.add_prefix("share by weight of ").assign(kind=y.map("glass of type {}".format))
+    table.to_csv(out / "glass.csv", index=False)
+    analyse = ["analyse", str(out / "glass.csv"), "--target", "kind"]
+    assert main([*analyse, "--out", str(out / "results/report")]) == 0
     return (out / "results").rename(out / "moved elsewhere")
 
 
@@ -82,9 +91,9 @@ def test_on_a_stalled_network_every_page_shows_its_text(page, site):
 
 
 def test_at_390_px_nothing_is_cut_off(page, site):
-    page.set_viewport_size({"width": 390, "height": 844})
+    page.set_viewport_size(PHONE)
     cues = []
-    for name in PAGES:
+    for name in [*PAGES, REPORT]:
         page.goto(site + name)
         each(page, "details", "e.open = true")
         assert page.evaluate("document.documentElement.scrollWidth") <= 390, name
@@ -95,6 +104,78 @@ def test_at_390_px_nothing_is_cut_off(page, site):
         wide, cue = "e.scrollWidth > e.clientWidth", "getComputedStyle(e, '::before').display"
         cues += each(page, "div.scroll", f"`${{{wide}}} ${{{cue}}}`")
     assert set(cues) == {"true block", "false none"}
+
+
+def test_at_390_px_no_figure_is_too_small_to_read(page, site):
+    page.set_viewport_size(PHONE)
+    shown = "e.getBoundingClientRect().width"
+    in_pieces = []
+    for name in [*PAGES, REPORT]:
+        page.goto(site + name)
+        scales = each(page, ".picture img[width]:visible", f"{shown} / e.getAttribute('width')")
+        across = "e.style.getPropertyValue('--across')"
+        scales += each(page, ".pieces span:visible", f"{shown} / {across}")
+        assert min(scales, default=1) >= 0.57, name
+        in_pieces += each(page, "figure:has(.pieces:visible)", "e.id")
+        # Only a tree, and notebook 19's curve with its aligned rows, are left to scroll.
+        scrolling = "e.scrollWidth > e.clientWidth && e.parentNode.id"
+        for figure in filter(None, each(page, ".picture", scrolling)):
+            assert figure.endswith(("_tree", "specification_curve"))
+    numbers = {figure[14:16] for figure in in_pieces if figure.startswith("figure-figure_")}
+    assert numbers == {f"{number:02}" for number in range(1, 13)}
+
+
+def test_at_390_px_a_table_keeps_its_row_labels_or_stacks(page, site):
+    page.set_viewport_size(PHONE)
+    # How far the last label of each row moves, and where it ends, when its table is scrolled.
+    moved = """(labels => {
+        const before = labels.map(label => label.getBoundingClientRect().right);
+        e.scrollLeft = e.scrollWidth;
+        return labels.map((label, i) => [label.getBoundingClientRect().right, before[i]]);
+    })([...e.querySelectorAll('tbody th')])"""
+    n_labels = 0
+    for name in [*PAGES, REPORT]:
+        page.goto(site + name)
+        for labels in each(page, "div.scroll:not(.stacks)", moved):
+            n_labels += len(labels)
+            assert all(abs(now - before) < 2 for now, before in labels), name
+            assert all(now < 270 for now, _ in labels), name  # which leaves room for the numbers
+        assert all(each(page, ".stacks", "e.scrollWidth <= e.clientWidth")), name
+    assert n_labels > 500
+    page.goto(site + "notebooks/12_verdicts.html")
+    for table in ("#table-verdicts", "#table-lesser_verdicts"):
+        cells = each(page, f"{table} tbody tr:first-child td", "e.getBoundingClientRect()")
+        assert all(above["bottom"] <= below["top"] for above, below in pairwise(cells))
+        label = each(page, f"{table} td", "getComputedStyle(e, '::before').content")[1]
+        assert label == '"verdict: "'
+
+
+def test_on_paper_nothing_runs_off_the_page(page, site):
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 680, "height": 1000})  # A4, less margins of 15 mm
+    for name in [*PAGES, REPORT]:
+        page.goto(site + name)
+        edges = each(page, "table, pre, img, math", "e.getBoundingClientRect().right")
+        assert max(edges) <= 681, name
+        assert all(each(page, "pre", "e.scrollWidth <= e.clientWidth")), name
+        sizes = each(page, "table", "parseFloat(getComputedStyle(e).fontSize)")
+        assert min(sizes, default=8) >= 8, name
+
+
+def test_every_equation_is_drawn_in_the_font_that_the_book_carries(page, site):
+    session = page.context.new_cdp_session(page)
+    session.send("DOM.enable")
+    session.send("CSS.enable")
+    fonts = set()
+    for name in PAGES:
+        page.goto(site + name)
+        page.evaluate("document.fonts.ready")
+        root = session.send("DOM.getDocument")["root"]["nodeId"]
+        signs = {"nodeId": root, "selector": "main :is(mi, mo, mn, mtext)"}
+        for node in session.send("DOM.querySelectorAll", signs)["nodeIds"]:
+            used = session.send("CSS.getPlatformFontsForNode", {"nodeId": node})["fonts"]
+            fonts |= {(font["familyName"], font["isCustomFont"]) for font in used}
+    assert fonts == {("Book Math", True)}
 
 
 def test_every_link_leads_somewhere(page, site):
@@ -118,7 +199,9 @@ def test_every_link_leads_somewhere(page, site):
 def test_a_reader_can_walk_from_the_findings_through_the_book(page, site, width):
     page.set_viewport_size({"width": width, "height": 844})
     page.goto(site + "index.html")
-    assert page.locator("#findings .finding").first.bounding_box()["y"] < 500
+    matched, answer = page.locator("main p").all()[:2]
+    assert "gave the stored numbers" in matched.inner_text()
+    assert answer.inner_text().startswith(("Yes:", "Only in part:", "Not clearly:"))
     assert page.locator("#findings img").is_visible()
     page.click(".parts a >> nth=0")
     seen = []
@@ -126,6 +209,7 @@ def test_a_reader_can_walk_from_the_findings_through_the_book(page, site, width)
         seen.append(page.url.removeprefix(site))
         assert page.locator(".home:visible").count() == 1
         assert not page.locator(".folded pre:visible").count()
+        assert "Next:" not in page.locator("main").inner_text()
         page.click("a[rel=next]")
         page.wait_for_url(lambda url: not url.endswith(seen[-1]))
     assert sorted(seen) == PAGES[1:]

@@ -5,10 +5,11 @@ import matplotlib.pyplot as plt
 import nbformat
 import pandas as pd
 import pytest
+from markupsafe import Markup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output, new_raw_cell
 
 from rse.batch import catalogue
-from rse.publish import book, markup, pages, show
+from rse.publish import book, markup, pages, show, tables
 
 MARKUP = '<img src="x"> & $a$'
 SUMMARY = book.Summary("It matched.", {}, [])
@@ -125,3 +126,46 @@ def test_pictures_and_equations_in_prose(tmp_path, source, expected):
 
 def test_a_raw_cell_is_shown_as_text(tmp_path):
     assert "&lt;b&gt;raw" in page_of(new_raw_cell("<b>raw"), tmp_path)
+
+
+@pytest.mark.slow
+def test_after_other_parameters_the_runs_own_figures_come_before_the_findings(tmp_path, shown):
+    nbformat.write(verdicts(shown), tmp_path / "12_v.ipynb")
+    out = tmp_path / "out"
+    (out / "notebooks").mkdir(parents=True)
+    shown.clear()
+    show.Show(out).figure(plt.subplots(figsize=(2, 1))[0], "mine", caption="My figure.")
+    show.Show(out).table(pd.DataFrame({"a": [1]}), "mine", caption="My table.")
+    ran = new_notebook(cells=[new_markdown_cell("# A"), new_code_cell("", outputs=shown[:])])
+    nbformat.write(ran, tmp_path / "01_a.ipynb")
+    nbformat.write(ran, out / "notebooks/01_a.ipynb")
+    book.write(out, {"seed": 3}, ["01_a"], SUMMARY, tmp_path)
+    index = (out / "index.html").read_text("utf-8")
+    in_order = ['<img src="figures/mine.png"', "My table.", "Not from this run", "It holds"]
+    assert sorted(in_order, key=index.index) == in_order
+    assert index.count("My table.") == 1
+
+
+@pytest.mark.slow
+def test_a_cell_tagged_finding_is_repeated_under_the_title(shown):
+    show.Show().text("It wins.")
+    found = new_code_cell("", outputs=shown, metadata={"tags": ["finding"]})
+    prose = map(new_markdown_cell, ["> A note.", "# Title", "The method."])
+    notebook = new_notebook(cells=[*prose, found])
+    words = Markup(pages.body(notebook, pages.Site(None))).striptags()
+    assert words == "A note. Title It wins. The method. It wins."
+    assert len(notebook.cells) == 4
+
+
+def test_headings_change_what_is_read_and_not_the_csv(tmp_path, shown):
+    show.Show(tmp_path).table(pd.DataFrame({"lam": [0.5]}), "t", headings={"lam": "λ"})
+    assert ">λ<" in shown[0].data["text/html"]
+    assert "lambda" in (tmp_path / "tables/t.tex").read_text("utf-8")
+    assert (tmp_path / "tables/t.csv").read_text("utf-8") == "lam\n0.5\n"
+
+
+def test_a_stacked_cell_is_labelled_by_its_column_as_text():
+    table = pd.DataFrame({'"><b>': ["a sentence that is long enough to need a line of its own"]})
+    page = markup.scrolling(tables.to_html(table))
+    assert 'data-column="&#34;&gt;&lt;b&gt;"' in page
+    assert "<b>" not in page
