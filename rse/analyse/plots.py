@@ -36,7 +36,7 @@ def importances(shares: pd.Series) -> Figure:
 def mistakes(counts: pd.DataFrame) -> Figure:
     """A confusion matrix, sized to its classes, with long names wrapped."""
     names = [textwrap.fill(str(name), 18, max_lines=3, placeholder="…") for name in counts.index]
-    side = min(3 + 0.45 * len(counts), 24)
+    side = min(2 + 0.4 * len(counts), 24)
     figure, (ax,) = panels(1, size=(side + 1, side))
     confusion(counts.set_axis(names).set_axis(names, axis=1), ax)
     return figure

@@ -115,5 +115,8 @@ def legend_below(figure: Figure, *axes: Axes) -> None:
     for ax in axes or figure.axes:
         handles, labels = ax.get_legend_handles_labels()
         by_label.update(zip(labels, handles, strict=True))
-    columns = min(len(by_label), int(figure.get_figwidth() / 1.3))
+    inches = [0.65 + 0.075 * len(label) for label in by_label]
+    columns = len(inches)
+    if sum(inches) > figure.get_figwidth():
+        columns = max(1, int(figure.get_figwidth() / max(inches)))
     figure.legend(by_label.values(), by_label.keys(), loc="outside lower center", ncols=columns)

@@ -19,7 +19,7 @@ def _panel(ax: Axes) -> Bbox:
 def _entries(legend: Legend) -> list[Bbox]:
     """Each label, with the mark on its left."""
     em = legend.prop.get_size_in_points() * legend.figure.dpi / 72
-    mark = (legend.handlelength + legend.handletextpad) * em
+    mark = (legend.handlelength + legend.handletextpad + 0.2) * em  # a line ends in a cap
     labels = [label.get_window_extent() for label in legend.get_texts()]
     return [Bbox.from_extents(box.x0 - mark, box.y0, box.x1, box.y1) for box in labels]
 

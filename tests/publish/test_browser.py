@@ -15,7 +15,7 @@ from rse.cli import main
 
 pytestmark = pytest.mark.browser
 PAGES = ["index.html", *(f"notebooks/{n.stem}.html" for n in catalogue.select([], True))]
-REPORT = "report/index.html"
+REPORT = "report/report.html"
 PHONE = {"width": 390, "height": 844}
 
 
@@ -28,6 +28,7 @@ def folder(tmp_path_factory):
     table.to_csv(out / "glass.csv", index=False)
     analyse = ["analyse", str(out / "glass.csv"), "--target", "kind"]
     assert main([*analyse, "--out", str(out / "results/report")]) == 0
+    assert (out / "results" / REPORT).is_file()
     return (out / "results").rename(out / "moved elsewhere")
 
 
