@@ -24,8 +24,9 @@ _SPACING = {
 }
 _ROW = re.compile(r"(?s)<tr\b.*?</tr>")
 _CELL = re.compile(r"(?s)<(t[dh])\b([^>]*)>(.*?)</\1>")
-#: A cell of this many characters is too long to keep on one line.
+#: A cell of this many characters is too long to keep on one line: anywhere, and on a phone.
 _SENTENCE = 32
+_PHRASE = 14
 
 
 def _equation(tex: str, options: dict[str, bool]) -> str:
@@ -48,8 +49,8 @@ _MARKDOWN = (
 )
 
 
-def _is_sentence(cell: str) -> bool:
-    return len(Markup(cell).striptags()) >= _SENTENCE
+def _length(cell: str) -> int:
+    return len(Markup(cell).striptags())
 
 
 def _boxed(table: re.Match) -> str:
@@ -57,15 +58,17 @@ def _boxed(table: re.Match) -> str:
     rows = [_CELL.findall(row) for row in _ROW.findall(table[0])]
     headers = [row for row in rows if all(tag == "th" for tag, _, _ in row)]
     names = [Markup(text).striptags() for _, _, text in headers[0]] if len(headers) == 1 else []
-    wordy = any(tag == "td" and _is_sentence(text) for row in rows for tag, _, text in row)
+    wordy = any(_length(text) >= _SENTENCE for row in rows for tag, _, text in row if tag == "td")
 
     def marked_row(row: re.Match) -> str:
         columns = iter(names if wordy else ())
 
         def marked_cell(cell: re.Match) -> str:
             tag, attributes, text = cell.groups()
-            if _is_sentence(text):
+            if _length(text) >= _SENTENCE:
                 attributes += ' class="sentence"'
+            elif _length(text) >= _PHRASE:
+                attributes += ' class="phrase"'
             if name := next(columns, ""):
                 attributes += f' data-column="{escape(name)}"'
             return f"<{tag}{attributes}>{text}</{tag}>"
