@@ -83,10 +83,11 @@ class Chapter:
 
 
 def _first_sentence(page: str) -> str:
-    """The first sentence of prose under the title that is not a finding, without its links."""
-    paragraph = re.search(r"(?s)</h1>.*?<p>(?!<strong>)(.*?)</p>", page)
+    """The first sentence of prose in view under the title, without its links or its bold."""
+    in_view = re.sub(r"(?s)<details\b.*?</details>|</?(a|strong)\b[^>]*>", "", page)
+    paragraph = re.search(r"(?s)</h1>.*?<p>(.*?)</p>", in_view)
     sentence = paragraph and re.match(r"(?s).*?[.?](?=\s+[A-Z]|\Z)", paragraph[1])
-    return re.sub(r"</?a\b[^>]*>", "", sentence[0]) if sentence else ""
+    return sentence[0] if sentence else ""
 
 
 def _copy_in(folder: Path, source: Path) -> nbformat.NotebookNode:
