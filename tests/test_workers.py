@@ -90,11 +90,15 @@ def test_a_comparison_runs_at_a_schedulers_address_and_is_stored_here(
 @pytest.mark.parametrize(
     ("change", "undo", "cause"),
     [
-        ("rse.__version__ = '0.9'", "rse.__version__ = version", "has rse 0.9, and we have 1"),
+        (
+            "rse.__version__ = '0.9'",
+            "rse.__version__ = version",
+            f"has rse 0.9, and we have {rse.__version__}",
+        ),
         (
             "sys.modules['rse'] = None",
             "sys.modules['rse'] = rse",
-            "has no rse, and needs version 1",
+            f"has no rse, and needs version {rse.__version__}",
         ),
         ("w.source_checksum = str", "w.source_checksum = checksum", "has rse .* source differs"),
     ],
