@@ -1,20 +1,9 @@
 import numpy as np
 import pytest
+from users_methods import entropy, gini, split
 
 import rse
 from rse.studies import noise
-
-
-def shannon_of_split(left, right):
-    total = 0.0
-    for counts in (left, right):
-        present = counts[counts > 0]
-        total -= (present * np.log(present / present.sum())).sum()
-    return total / (left.sum() + right.sum())
-
-
-def gini(counts):
-    return 1 - ((counts / counts.sum()) ** 2).sum()
 
 
 def power(counts, q):
@@ -31,7 +20,7 @@ def test_only_the_second_term_tells_two_perfect_features_apart():
 
 @pytest.mark.slow
 def test_a_users_shannon_is_se_and_a_users_gini_is_gn_ties_and_all():
-    added = [rse.Method("split", criterion=shannon_of_split), rse.Method("entropy", criterion=gini)]
+    added = [split, entropy]
     study = noise.noise_study(noise.stumps(added), [0.0, 1.0, 3.0], 30, samples=12, n_jobs=1)
     rows = study.set_index("method")
     assert 0 < rows.query("noise == 0").chosen["SE"].mean() < 1

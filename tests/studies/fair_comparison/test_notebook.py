@@ -2,35 +2,13 @@
 
 import pandas as pd
 import pytest
+import users_methods
 
 from rse.cli import main
 
-METHODS = """
-import numpy as np
-import rse
-
-
-def shannon(left, right):
-    total = 0.0
-    for counts in (left, right):
-        present = counts[counts > 0]
-        total -= (present * np.log(present / present.sum())).sum()
-    return total / (left.sum() + right.sum())
-
-
-def gini(counts):
-    return 1 - ((counts / counts.sum()) ** 2).sum()
-
-
-split = rse.Method("split", criterion=shannon)
-entropy = rse.Method("entropy", criterion=gini)
-tuned = rse.Method("tuned", bounds={"lam": (0, 1)})
-"""
-
 
 def tables_of(changes, folder):
-    (folder / "mine.py").write_text(METHODS)
-    added = ",".join(f"{folder}/mine.py:{name}" for name in ("split", "entropy", "tuned"))
+    added = ",".join(f"{users_methods.__file__}:{name}" for name in ("split", "entropy", "tuned"))
     words = [word for pair in changes.split() for word in ("-p", *pair.split("="))]
     words += ["-p", "more_methods", f"{added},CART", "--out", str(folder / "out")]
     assert main(["reproduce", "11", *words]) == 0
