@@ -107,11 +107,15 @@ def _check_weights(penalty: Callable, setting: Mapping[str, float]) -> None:
 
 
 def call(function: Callable, role: str, /, **data: np.ndarray) -> float:
-    """The function's value, or an error that says what it failed on."""
+    """The function's value, or an error that says what it failed on.
+
+    A criterion may give `np.inf`, which means that the split is not allowed.
+    """
     copies = [array.copy() for array in data.values()]  # it may change its arguments
     try:
         value = np.asarray(function(*copies), dtype=float).item()
-        if not np.isfinite(value):
+        forbids_the_split = role == "criterion" and value == np.inf
+        if not (np.isfinite(value) or forbids_the_split):
             raise ArithmeticError(f"it gave {value}")
     except Exception as error:
         raise ValueError(

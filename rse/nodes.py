@@ -60,7 +60,8 @@ class Nodes:
             right=right,
             categorical=columns.categorical[arrays["feature"]] & inner,
             value=value,
-            impurity=impurity,
+            # A user's entropy can forbid any node but the root, whose impurity then counts as 0.
+            impurity=np.where(impurity == np.inf, 0.0, impurity),
             **arrays,
         )
 

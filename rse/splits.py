@@ -71,14 +71,19 @@ class Subset:
             yield goes_left(x, threshold, missing_left > 0, categorical)
 
     def best(self, score: Callable[[Candidates], np.ndarray]) -> Split | None:
-        """The first split with the lowest score (Algorithm 1, lines 2-19)."""
+        """The first split with the lowest score (Algorithm 1, lines 2-19).
+
+        A score of `np.inf` forbids a split. If no split is allowed, the answer is None.
+        """
         splits: list[Split] = []
         scores: list[float] = []
         for feature in self.features:
             for candidates in self.candidates(feature):
                 splits += candidates.splits
                 scores.extend(score(candidates))
-        return splits[first_minimum(np.array(scores))] if splits else None
+        if min(scores, default=np.inf) == np.inf:
+            return None
+        return splits[first_minimum(np.array(scores))]
 
 
 def first_minimum(scores: np.ndarray) -> int:

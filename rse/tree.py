@@ -50,8 +50,9 @@ class RSETreeClassifier(BaseTree):
         of the RS-entropy. With `mu` above 0 it is also called on one class's counts of a column's
         levels (Eq. 14), which may be any number of counts. A function `f(left, right, ...)`, with
         those two names, scores a whole split from its children's class counts, and lower is
-        better; μ's term, the stored impurity and pruning then use Shannon's entropy. Either is
-        compiled if numba can do so faithfully. "gain_ratio" has no penalty.
+        better; μ's term, the stored impurity and pruning then use Shannon's entropy. Either may
+        return `np.inf` to forbid a split, and is compiled if numba can do so faithfully.
+        "gain_ratio" has no penalty.
     spread : callable or None
         A function `f(x, weight, ...)` takes the place of the variance in Eq. 20, so `lam` weighs
         it. It gets one class's values in one child, scaled by `penalty_scale`, in rising order

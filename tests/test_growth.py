@@ -65,3 +65,34 @@ def test_an_edit_to_the_criterion_shows_with_the_plain_grower_alone(monkeypatch,
     assert outcome(X, y) == usual
     with pytest.raises(ValueError, match="grower"):
         outcome(X, y, grower="python")
+
+
+def gini_of_five_or_more(counts):
+    return rse.gini(counts) if counts.sum() >= 5 else np.inf
+
+
+def gini_of_a_split_of_five_or_more(left, right):
+    return left.sum() * gini_of_five_or_more(left) + right.sum() * gini_of_five_or_more(right)
+
+
+@pytest.mark.parametrize("function", [gini_of_five_or_more, gini_of_a_split_of_five_or_more])
+def test_an_infinite_score_forbids_a_split(table, function):
+    X, y = table(0, n_rows=80, gaps=True)
+    forbidding = rse.RSETreeClassifier(criterion=function, grower="plain").fit(X, y)
+    limited = rse.RSETreeClassifier(min_samples_leaf=5, grower="plain").fit(X, y)
+    assert forbidding.get_n_leaves() > 3
+    np.testing.assert_array_equal(forbidding.apply(X), limited.apply(X))
+
+
+def test_a_root_with_no_allowed_split_is_a_leaf():
+    tree = rse.RSETreeClassifier(criterion=gini_of_five_or_more, grower="plain")
+    tree.fit(SAMPLE.X, SAMPLE.y)
+    assert tree.get_n_leaves() == 1
+    assert tree.feature_importances_.tolist() == [0]
+
+
+@pytest.mark.parametrize("value", [-np.inf, np.nan])
+def test_no_other_score_may_be_infinite(value):
+    tree = rse.RSETreeClassifier(criterion=lambda counts: value, grower="plain")
+    with pytest.raises(ValueError, match=f"it gave {value}"):
+        tree.fit(SAMPLE.X, SAMPLE.y)
