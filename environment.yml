@@ -20,7 +20,6 @@ dependencies:
   - mpmath=1.4.1
   - mypy=2.3.0
   - nbclient=0.11.0
-  - nbconvert-core=7.18.0
   - nbformat=5.11.1
   - nbval=0.11.0
   - numba=0.68.0
@@ -45,6 +44,7 @@ dependencies:
       - markdown-it-py==4.4.0
       - mdit-py-plugins==0.8.0
       - narwhals==2.31.0
+      - nbconvert==7.18.0
       - playwright==1.66.1
       - polars==2.2.0
       - pyarrow==27.0.0
