@@ -1,4 +1,4 @@
-"""A cell's outputs: what is kept of them, and whether they hold the stored numbers."""
+"""A cell's outputs: what is kept of them, and whether they say what the stored ones do."""
 
 import math
 import re
@@ -9,12 +9,16 @@ from nbformat import NotebookNode
 #: The line that `rse.compiled.jit` prints.
 COMPILING = re.compile(r"rse: compiling .*\n?")
 _OUR_BAR = re.compile(r"\r[^\r\n]*\| \d+/\d+, \S+ left *|\r +\r")
-_OVERWRITTEN = re.compile(r"[^\n]*\r(?=[^\n])")
-#: A figure's checksum, or else a number that is not part of a name such as float64.
-_NUMBER = re.compile(
-    r"(?<=: )(?P<checksum>[0-9a-f]{12})(?=>)"
-    r"|(?<![\w.])[-−]?(?:\d+\.?\d*(?:e[-+]?\d+)?|\.\d+|(?:inf|nan)\b)",
-    re.IGNORECASE,
+_OVERWRITTEN = re.compile(r"(?m)^.*\r(?=.)")
+#: NumPy and pandas spell the types of values in another way from one version to the next.
+_TYPE = re.compile(r"\bnp\.\w+(?=\()|\bdtype[:=] ?\S+")
+_NUMPY_TRUTH = re.compile(r"\bnp\.(True|False)_")
+#: A number, a word or a sign. Spaces, brackets, quotes and commas only lay those out.
+_TOKEN = re.compile(
+    r"(?<=: )[0-9a-f]{12}(?=>)"  # a figure's checksum, which may start as a number does
+    r"|(?P<number>(?<![\w.])[-+−]?(?:\d+\.?\d*(?:e[-+]?\d+)?|\.\d+))"
+    r"|\w+"
+    r"""|[^\s()\[\]{}'",]"""
 )
 
 
@@ -56,13 +60,17 @@ def text_of(outputs: list[NotebookNode]) -> str:
     return "\n".join(texts)
 
 
-def _numbers(text: str) -> list[str | float]:
-    numbers: list[str | float] = []
-    for found in _NUMBER.finditer(text):
-        spelt = found[0].lower().replace("−", "-")
-        is_word = found["checksum"] or spelt.endswith("nan")
-        numbers.append(spelt if is_word else float(spelt))
-    return numbers
+def _tokens(text: str) -> list[str | float]:
+    text = _TYPE.sub("", text)
+    text = _NUMPY_TRUTH.sub(r"\1", text)
+    text = text.replace("NaN", "nan")
+    tokens: list[str | float] = []
+    for token in _TOKEN.finditer(text):
+        if token["number"]:
+            tokens.append(float(token[0].replace("−", "-")))
+        else:
+            tokens.append(token[0])
+    return tokens
 
 
 def _same(stored: str | float, new: str | float) -> bool:
@@ -72,20 +80,20 @@ def _same(stored: str | float, new: str | float) -> bool:
     return math.isclose(stored, new, rel_tol=1e-12)
 
 
-def same_numbers(stored: str, new: str) -> bool:
-    """Whether two texts hold the same numbers in the same order, however they are laid out."""
-    before = _numbers(stored)
-    after = _numbers(new)
+def say_the_same(stored: str, new: str) -> bool:
+    """Whether two texts hold the same numbers, words and signs, however they are laid out."""
+    before = _tokens(stored)
+    after = _tokens(new)
     return len(before) == len(after) and all(map(_same, before, after))
 
 
 def differences(stored: NotebookNode, new: NotebookNode) -> list[Difference]:
-    """The cells whose numbers differ. As in nbval, a tag exempts those that show times."""
+    """The cells whose outputs differ. As in nbval, a tag exempts those that show times."""
     found = []
     for before, after in zip(_compared_cells(stored), _compared_cells(new), strict=True):
         stored_text = text_of(before.outputs)
         new_text = text_of(after.outputs)
-        if not same_numbers(stored_text, new_text):
+        if not say_the_same(stored_text, new_text):
             found.append(Difference(after.execution_count, stored_text, new_text))
     return found
 

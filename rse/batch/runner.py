@@ -104,7 +104,7 @@ class _Run:
             outcome.differences = differences(nbformat.read(source, as_version=4), notebook)
             outcome.matched = not outcome.differences
         if cells := ", ".join(f"[{difference.cell}]" for difference in outcome.differences):
-            tell(f"{source.stem}: done, with other numbers than the stored ones in {cells}")
+            tell(f"{source.stem}: done, with other numbers or words than the stored ones in {cells}")
         else:
             tell(f"{source.stem}: done")
 

@@ -3,7 +3,7 @@ import io
 import pytest
 from nbformat.v4 import new_output
 
-from rse.batch.outputs import same_numbers, tidied
+from rse.batch.outputs import say_the_same, tidied
 from rse.compiled.jit import NOTICE
 from rse.experiments.progress import progress
 
@@ -21,10 +21,26 @@ from rse.experiments.progress import progress
         ("1 2", "2 1", False),
         ("1 2", "1 2 NaN", False),
         ("<ranks: abc012345678>", "<ranks: abd012345678>", False),
+        ("<ranks: 1e9990000000>", "<ranks: 2e9990000000>", False),
+        ("the two agree", "the two differ", False),
+        ("RSE < GN", "RSE > GN", False),
+        ("x1 <= 0.5", "x2 <= 0.5", False),
+        ("a == b", "a != b", False),
+        ("True", "False", False),
+        ("inf", "-inf", False),
+        ("a lead of +0.0", "a lead\n  of -0.0", True),
+        ("[np.str_('a'), np.True_]", "['a', True]", True),
+        ("array([1, 2], dtype=int32)", "array([1, 2])", True),
     ],
 )
-def test_numbers_are_compared_and_not_their_spelling(stored, new, same):
-    assert same_numbers(stored, new) == same
+def test_numbers_words_and_signs_are_compared_and_not_their_layout(stored, new, same):
+    assert say_the_same(stored, new) == same
+
+
+def test_a_very_long_line_is_kept_whole():
+    line = "0.5 " * 500_000  # a search that started afresh at each letter would take hours
+    (kept,) = tidied([new_output("stream", text=f"1/2\r2/2\n{line}")])
+    assert kept.text == f"2/2\n{line}"
 
 
 def test_our_bar_and_the_notice_of_compiling_go_but_a_warning_stays(monkeypatch):
