@@ -51,7 +51,7 @@ def analyse(file: Path, options: dict[str, Any], out: Path | None, seed: int, n_
 
     # papermill and the compiler load slowly, so the refusals come first.
     from rse.analyse.plan import Plan
-    from rse.batch import folders, kernels
+    from rse.batch import execute, folders
 
     with refusing():
         plan = Plan.of(data.X, data.y, **goal)
@@ -62,7 +62,7 @@ def analyse(file: Path, options: dict[str, Any], out: Path | None, seed: int, n_
 
     def run(source: Path) -> None:
         with tempfile.TemporaryDirectory() as staging:
-            notebook = kernels.execute(source, given, Path(staging))
+            notebook = execute.execute(source, given, Path(staging))
             write_report(notebook, Path(staging, "report.html"))
             Path(staging, _SOURCE).write_text(_checksum(file, target, out))
             stale = [name for name in _WRITTEN if not Path(staging, name).exists()]
@@ -70,7 +70,7 @@ def analyse(file: Path, options: dict[str, Any], out: Path | None, seed: int, n_
         for name in stale:
             (out / name).unlink(missing_ok=True)
 
-    kernels.run_each(run, [NOTEBOOK], 1)
+    execute.run_each(run, [NOTEBOOK], 1)
     return out / "report.html"
 
 

@@ -12,11 +12,11 @@ from nbformat import NotebookNode
 
 from rse.batch import Failed, Refused, catalogue, folders
 from rse.batch.catalogue import Request
-from rse.batch.kernels import LANES, execute, run_each, tell
+from rse.batch.execute import LANES, execute, run_each, tell
 from rse.batch.outputs import differences
 from rse.batch.record import Outcome, Record, not_pinned
 from rse.publish import book, pages
-from rse.publish.parameters import note, spell
+from rse.publish.parameters import spell
 
 #: The figure that the README shows.
 _IN_README = "findings"
@@ -31,8 +31,8 @@ def reproduce(requests: list[Request], out: Path, n_jobs: int) -> bool:
 
     Ours share a folder and a book. A user's own gets a folder and a page to itself.
     """
-    groups = {out / request.source.stem: [request] for request in requests if request.is_own}
-    if ours := [request for request in requests if not request.is_own]:
+    groups = {out / request.source.stem: [request] for request in requests if request.is_users}
+    if ours := [request for request in requests if not request.is_users]:
         groups[out] = ours
     runs = [_Run(group, folder, n_jobs) for folder, group in groups.items()]
     succeeded = [run.carry_out() for run in runs]
@@ -44,7 +44,7 @@ class _Run:
 
     def __init__(self, requests: list[Request], out: Path, n_jobs: int) -> None:
         self.requests = {request.source: request for request in requests}
-        self.is_own = requests[0].is_own
+        self.is_users = requests[0].is_users
         self.n_jobs = n_jobs
         changed = {name: value for request in requests for name, value in request.changed.items()}
         self.out = out / folders.folder_name(changed)
@@ -52,7 +52,7 @@ class _Run:
         folders.make_folder(self.out)
 
         command = ["rse", "reproduce"]
-        command += [source.name if self.is_own else source.stem[:2] for source in self.requests]
+        command += [source.name if self.is_users else source.stem[:2] for source in self.requests]
         for name, value in changed.items():
             command += ["-p", name, spell(value)]
         command += ["--jobs", str(n_jobs)]
@@ -70,7 +70,7 @@ class _Run:
         if self.record.differing:
             others = ", ".join(not_pinned()) or "none"
             tell(f"Libraries that are not the pinned versions: {others}")
-        if self.record.ran or not self.is_own:
+        if self.record.ran or not self.is_users:
             print(f"Open {self.out / 'index.html'}")
         print(self.record.sentence)
         return not failed and not self.record.differing
@@ -78,10 +78,10 @@ class _Run:
     def _write_summary(self) -> None:
         record = self.record
         with folders.writing(self.out):
-            if not self.is_own:
+            if not self.is_users:
                 summary = book.Summary(record.sentence, record.differing, not_pinned())
                 book.write(self.out, record.changed, record.ran, summary, catalogue.NOTEBOOKS)
-            if record.ran or not self.is_own:  # or it would describe an earlier run's page
+            if record.ran or not self.is_users:  # or it would describe an earlier run's page
                 record.write(self.out)
 
     def _run(self, source: Path) -> None:
@@ -100,11 +100,13 @@ class _Run:
             tell(f"{source.stem}: stopped by sys.exit() in cell [{cell}]; the rest did not run")
             return
         outcome.outcome = "done"
-        if not self.is_own and not request.changed:
+        if not self.is_users and not request.changed:
             outcome.differences = differences(nbformat.read(source, as_version=4), notebook)
             outcome.matched = not outcome.differences
         if cells := ", ".join(f"[{difference.cell}]" for difference in outcome.differences):
-            tell(f"{source.stem}: done, with other numbers or words than the stored ones in {cells}")
+            tell(
+                f"{source.stem}: done, with other numbers or words than the stored ones in {cells}"
+            )
         else:
             tell(f"{source.stem}: done")
 
@@ -119,14 +121,17 @@ class _Run:
         source = request.source
         saved = Path("notebooks", source.name)
         with folders.staged(self.out, folders.files_of(self.out / saved)) as staging:
-            place = {"out": str(staging) if self.is_own else ".", "n_jobs": self._cores_for(source)}
+            place = {
+                "out": str(staging) if self.is_users else ".",
+                "n_jobs": self._cores_for(source),
+            }
             values = place | request.values if request.uses_rse else request.values
-            notebook = execute(source, values, staging, self.is_own)
+            notebook = execute(source, values, staging, self.is_users)
             _add_notes(notebook, request)
             notebook.metadata.rse["files"] = folders.files_in(staging)
             (staging / "notebooks").mkdir(exist_ok=True)
             nbformat.write(notebook, staging / saved)
-            if self.is_own:
+            if self.is_users:
                 pages.write_notebook(notebook, staging / "index.html", source=source)
         return notebook
 
@@ -137,11 +142,10 @@ def _add_notes(notebook: NotebookNode, request: Request) -> None:
     if cell_number := notebook.metadata.rse.get("stopped_at"):
         notes.append(f"> **The run stopped in cell [{cell_number}]**, which called `sys.exit()`.")
     if request.changed:
-        prose = [cell for cell in notebook.cells if cell.cell_type == "markdown"]
-        folded = [cell for cell in prose if "default-run" in cell.metadata.get("tags", [])]
-        for cell in folded:
-            cell.source = _FOLDED_PROSE.format(cell.source)
-        notes.append(note(request.changed, is_folded=bool(folded)))
+        for cell in notebook.cells:
+            if cell.cell_type == "markdown" and "default-run" in cell.metadata.get("tags", []):
+                cell.source = _FOLDED_PROSE.format(cell.source)
+        notes.append(book.note(request.changed))
     notebook.cells[:0] = map(nbformat.v4.new_markdown_cell, notes)
 
 
@@ -150,7 +154,7 @@ def refresh(sources: list[Path]) -> None:
     if catalogue.NOTEBOOKS.parent.name == "bundled":
         raise Refused("refresh edits a checkout's notebooks; install one with pip install -e")
     for source in sources:
-        if catalogue.is_own(source):
+        if catalogue.is_users(source):
             raise Refused(f"refresh is for the bundled notebooks; run {source.name} with reproduce")
     run_each(_refresh, sources, -1)
 
@@ -158,7 +162,7 @@ def refresh(sources: list[Path]) -> None:
 def _refresh(source: Path) -> None:
     with tempfile.TemporaryDirectory() as unwanted:
         notebook = execute(source, {}, Path(unwanted))
-    notebook.metadata.rse = {"defaults": catalogue.defaults(source)}
+    del notebook.metadata["rse"]
     with folders.staged(source.parent) as staging:
         nbformat.write(notebook, staging / source.name)
         for item in pages.items(notebook, "figure"):

@@ -13,7 +13,7 @@ from urllib.parse import quote
 import nbformat
 
 from rse.publish import markup, pages
-from rse.publish.parameters import note
+from rse.publish.parameters import spell
 
 #: The parts of the book, and their notebooks' numbers in the order of reading.
 PARTS = {
@@ -33,6 +33,17 @@ class Summary:
     sentence: str
     differing: Mapping[str, Sequence[object]]
     not_pinned: list[str]
+
+
+def note(changed: Mapping[str, object]) -> str:
+    """The note that a run had other parameters, in Markdown."""
+    values = "; ".join(f"{name} = {spell(value)}" for name, value in changed.items())
+    # As character references, a user's punctuation cannot be read as Markdown or HTML.
+    values = re.sub(r"[^\w =,;.-]|_", lambda match: f"&#{ord(match[0])};", values)
+    return (
+        f"> **Run with other parameters:** {values}. Tables, figures and computed sentences "
+        "come from this run. Prose that is marked as being about the default run is folded away."
+    )
 
 
 class _BookSite(pages.Site):
@@ -78,8 +89,8 @@ class Chapter:
         self.sections = re.findall(r'<h2 id="([^"]*)">(.*?)</h2>', self.body)
         self.opening = _first_sentence(self.body)
 
-    def items(self, kind: str) -> list[pages.Item]:
-        return pages.items(self.notebook, kind)
+    def items(self, *kinds: str) -> list[pages.Item]:
+        return pages.items(self.notebook, *kinds)
 
 
 def _first_sentence(page: str) -> str:
@@ -134,7 +145,7 @@ def write(
     index = pages.TEMPLATES.get_template("index.html").render(
         parts=parts,
         summary=summary,
-        note=markup.markdown(note(changed, is_folded=True)) if changed else "",
+        note=markup.markdown(note(changed)) if changed else "",
         this_run=this_run,
         headline=[item for chapter in this_run for item in chapter.items("headline")],
         verdicts=next((chapter for chapter in chapters if chapter.items("finding")), None),

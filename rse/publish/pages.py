@@ -59,18 +59,23 @@ class Item:
     width: int | None
     #: The parts of a figure that a narrow page shows one under another.
     pieces: list[list[int]]
+    #: Where in a results folder `Show` saves it, by format.
+    files: dict[str, str]
 
     @classmethod
     def of(cls, output: NotebookNode) -> "Item":
         metadata = output.get("metadata", {})
         about = metadata.get("rse", {})
         caption = about.get("caption", "")
-        if about.get("math"):
-            caption = markup.with_equations(caption)
-        width = metadata.get("image/png", {}).get("width")
-        data = output.get("data", {})
-        kind = about.get("kind", "")
-        return cls(kind, about.get("name", ""), caption, data, width, about.get("pieces", []))
+        return cls(
+            kind=about.get("kind", ""),
+            name=about.get("name", ""),
+            caption=markup.with_equations(caption) if about.get("math") else caption,
+            data=output.get("data", {}),
+            width=metadata.get("image/png", {}).get("width"),
+            pieces=about.get("pieces", []),
+            files=_files(about),
+        )
 
     @property
     def label(self) -> str:
@@ -80,11 +85,14 @@ class Item:
             return ""
         return f"Fig. {found[2]}" if found[1] == "figure" else f"Table {found[2]}"
 
-    @property
-    def files(self) -> dict[str, str]:
-        """Where in a results folder `Show` saves it, by format."""
-        patterns = _FILES.get(self.kind, {}) if self.name else {}
-        return {form: pattern.format(self.name) for form, pattern in patterns.items()}
+
+def _files(about: dict[str, str]) -> dict[str, str]:
+    if file := about.get("file"):
+        return {"CSV" if file.endswith(".csv") else "Text": file}
+    if not about.get("name"):
+        return {}
+    patterns = _FILES.get(about["kind"], {})
+    return {form: pattern.format(about["name"]) for form, pattern in patterns.items()}
 
 
 @dataclass
@@ -149,10 +157,10 @@ def _data_address(mime: str, data: str) -> str:
     return f"data:{mime};base64,{html.escape(''.join(data.split()))}"
 
 
-def items(notebook: NotebookNode, kind: str) -> list[Item]:
-    """What a notebook showed of one kind: "figure", "table", "finding" or "headline"."""
+def items(notebook: NotebookNode, *kinds: str) -> list[Item]:
+    """What a notebook showed of some kinds, such as "figure", "table", "file" or "headline"."""
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    return [item for item in map(Item.of, outputs) if item.kind == kind]
+    return [item for item in map(Item.of, outputs) if item.kind in kinds]
 
 
 def _fold(cell: NotebookNode) -> str:

@@ -1,140 +1,125 @@
-"""The parameters of our notebooks, which each notebook declares and checks for itself.
+"""Check the parameters of our notebooks. A name means the same in every notebook that has it.
 
-A line of the cell tagged `parameters` gives a name, a type, a default and a meaning, which is what
-`papermill --help-notebook` shows. The meaning may end with the least value that is allowed:
-
-    repeats: int = 10  # how many times each dataset is split (at least 2)
-
-The next cell calls `check_parameters(globals())`. `rse reproduce` puts the same values through the
-same `checked`, before it starts any notebook.
+`rse reproduce` checks its values before any work starts, and each notebook checks its own with
+`check_parameters(globals())`. Both go through `checked`, so their messages are the same.
 """
 
 import ast
-import json
 import math
 import os
 import re
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from IPython.core.inputtransformer2 import TransformerManager
-from IPython.display import display
-
-from rse.experiments.progress import RELAYED
 from rse.files.datasets import dataset_names, load_dataset
 
-#: These say where and how fast a notebook runs, and change none of its results.
-NOT_SETTINGS = ("out", "n_jobs", "scheduler")
 #: NumPy's seeds and numba's counters have 32 bits.
 _LARGEST_WHOLE = 2**31 - 1
+#: Where `check_parameters` notes which of a notebook's variables are its parameters.
+_NAMES = "_rse_parameters"
 
 
 @dataclass(frozen=True)
 class Parameter:
-    """A line of a parameters cell. A default that is not a literal is given as None."""
+    """What a parameter takes. For a list, `type` and `least` are those of each item."""
 
-    default: Any
-    type: str = ""
+    type: type
     least: float = -math.inf
+    is_list: bool = False
+    may_be_empty: bool = False
 
 
-def literal(source: str | ast.expr, otherwise: object) -> Any:
-    try:
-        return ast.literal_eval(source)
-    except (ValueError, SyntaxError, TypeError):
-        return otherwise
-
-
-def declared_in(cell: str) -> dict[str, Parameter]:
-    """The names that a cell assigns. It may hold IPython's magics."""
-    source = TransformerManager().transform_cell(cell)
-    declared = {}
-    for statement in ast.parse(source).body:
-        match statement:
-            case ast.Assign([ast.Name(name)], value):
-                declared[name] = Parameter(literal(value, None))
-            case ast.AnnAssign(ast.Name(name), annotation, ast.expr() as value):
-                line = source.splitlines()[(statement.end_lineno or 0) - 1]
-                limit = re.search(r"#.*\(at least (-?[\d.]+)\)$", line)
-                least = float(limit[1]) if limit else -math.inf
-                declared[name] = Parameter(literal(value, None), ast.unparse(annotation), least)
-    return declared
+_TEXT = Parameter(str)
+_TEXTS = Parameter(str, is_list=True, may_be_empty=True)
+PARAMETERS = {
+    # Where and how fast a notebook runs
+    "out": _TEXT,
+    "n_jobs": Parameter(int),
+    "scheduler": _TEXT,
+    "recompute": Parameter(bool),
+    # What it compares. A dataset may also be (name, X, y), and a method a `Method`
+    "dataset": _TEXT,
+    "datasets": _TEXTS,
+    "numerical_datasets": Parameter(str, is_list=True),
+    "side_datasets": Parameter(str, is_list=True),
+    "study_datasets": Parameter(str, is_list=True),
+    "more_methods": _TEXTS,
+    # The trees
+    "r": Parameter(float),
+    "s": Parameter(float),
+    "lam": Parameter(float, least=0),
+    "mu": Parameter(float, least=0),
+    "max_depth": Parameter(int, least=1),
+    "min_samples_leaf": Parameter(int, least=1),
+    "max_leaves": Parameter(int, least=0),
+    "deepest": Parameter(int, least=1),
+    "caps": Parameter(int, least=2, is_list=True),
+    "n_trees": Parameter(int, least=1),
+    # The size of an experiment
+    "seed": Parameter(int, least=0),
+    "repeats": Parameter(int, least=2),
+    "study_seeds": Parameter(int, least=1),
+    "outer_folds": Parameter(int, least=2),
+    "inner_folds": Parameter(int, least=2),
+    "max_rows": Parameter(int, least=1),
+    "budget": Parameter(int, least=1),
+    "evaluations": Parameter(int, least=0),
+    "rseim_evaluations": Parameter(int, least=1),
+    "n_readings": Parameter(int, least=1),
+    # Synthetic tables
+    "counts": Parameter(int, least=1, is_list=True),
+    "sizes": Parameter(int, least=1, is_list=True),
+    "noises": Parameter(float, least=0, is_list=True),
+    "samples": Parameter(int, least=1),
+    "rows_per_class": Parameter(int, least=1),
+    "map_rows": Parameter(int, least=1),
+    "n_rows": Parameter(int, least=1),
+    "n_tables": Parameter(int, least=1),
+    "n_roots": Parameter(int, least=1),
+    # A user's table
+    "cost": Parameter(dict),
+    **dict.fromkeys(["path", "target", "scoring", "method"], _TEXT),
+    **dict.fromkeys(["sep", "decimal", "header", "encoding", "sheet"], _TEXT),
+    **dict.fromkeys(["drop", "categorical", "numerical", "keep"], _TEXTS),
+    **dict.fromkeys(["na_values", "skip", "typed"], _TEXTS),
+}
 
 
 def check_parameters(namespace: dict[str, Any]) -> None:
-    """Check a running notebook's parameters, and give each the type that it declares.
+    """Check a notebook's variables that are named in `PARAMETERS`, and give each its type.
 
-    A list may be given as text with commas, and a group of datasets becomes their names. If the
-    values are not those that the prose was written for, a note says so.
+    A list may be given as text with commas, and a group of datasets becomes their names.
 
     Parameters
     ----------
     namespace : dict
-        The notebook's `globals()`.
+        The notebook's `globals()`, just after its parameters are set.
     """
-    declared = _declared_so_far(namespace.get("In", []))
-    if not declared and "datasets" in namespace:
-        # nbval keeps no record of the cells. It runs the defaults, which need only this.
-        namespace["datasets"] = dataset_names(namespace["datasets"])
-    for name, default in _stored_defaults(namespace).items():
-        if name in declared:
-            declared[name] = replace(declared[name], default=default)
-    given = {name: namespace[name] for name in declared if name in namespace}
+    # Later cells may use a name such as `r` for something else, which a second Run All would meet.
+    if not namespace.get(_NAMES):
+        namespace[_NAMES] = [name for name in namespace if name in PARAMETERS]
+    given = {name: namespace[name] for name in namespace[_NAMES] if name in namespace}
     try:
         with warnings.catch_warnings(action="ignore"):  # they come again when the files are used
-            values = checked(given, declared)
+            namespace.update(checked(given))
     except ValueError as error:
         raise ValueError(str(error)) from None  # the cause is all that the reader needs
-    namespace.update(values)
-    changed = changed_among(values, declared)
-    if changed and RELAYED not in os.environ:  # our runner puts the note above the title
-        display({"text/markdown": note(changed)}, raw=True)
 
 
-def _declared_so_far(cells: list[str]) -> dict[str, Parameter]:
-    """The typed parameters of the last cell that had any, among those that a kernel has run."""
-    injected: dict[str, Parameter] = {}
-    for cell in reversed(cells):
-        if "check_parameters(" in cell:
-            continue
-        try:
-            assigned = declared_in(cell)
-        except SyntaxError:
-            continue
-        annotated = {name: parameter for name, parameter in assigned.items() if parameter.type}
-        if annotated:
-            check_names(injected, assigned)  # papermill itself only warns
-            return annotated
-        if cell.startswith("# Parameters\n"):
-            injected = assigned
-    return {}
+def checked(given: dict[str, Any]) -> dict[str, Any]:
+    """The values with their types, and their files' full paths; or a `ValueError`."""
+    values = {name: converted(name, value) for name, value in given.items()}
+    # The files are read and the methods found now, so that a bad one costs no work.
+    for source in _datasets_in(values):
+        if isinstance(source, str) and ":" in source:
+            load_dataset(source)
+    if values.get("more_methods"):
+        from rse.experiments.methods import load_methods  # scikit-learn loads slowly
 
-
-def _stored_defaults(namespace: dict[str, Any]) -> dict[str, Any]:
-    """In JupyterLab people edit the defaults, so `rse refresh` keeps a copy in the metadata."""
-    path = Path(namespace.get("__session__", ""))
-    if path.suffix != ".ipynb" or not path.is_file():
-        return {}
-    return json.loads(path.read_bytes())["metadata"].get("rse", {}).get("defaults", {})
-
-
-def check_names(given: Iterable[str], known: Iterable[str]) -> None:
-    for name in given:
-        if name not in known:
-            choices = ", ".join(sorted(known)) or "none"
-            raise ValueError(f"unknown parameter {name!r}; choose from {choices}")
-
-
-def checked(given: dict[str, Any], declared: dict[str, Parameter]) -> dict[str, Any]:
-    """The values with their declared types, and their files' full paths; or a `ValueError`."""
-    values = {name: _converted(name, value, declared[name]) for name, value in given.items()}
-    for name, value in values.items():
-        if value == [] and declared[name].default:
-            raise ValueError(f"{name} must not be empty")
-    check_sources(values)
+        load_methods(values["more_methods"])
     if "outer_folds" in values and "inner_folds" in values:
         _check_folds(values)
     if "r" in values and "s" in values:
@@ -144,73 +129,75 @@ def checked(given: dict[str, Any], declared: dict[str, Parameter]) -> dict[str, 
     return values
 
 
-def changed_among(values: dict[str, Any], declared: dict[str, Parameter]) -> dict[str, Any]:
-    """Those of the checked values that make this another run than the stored one."""
-    return {
-        name: value
-        for name, value in values.items()
-        if name not in NOT_SETTINGS
-        and value != _converted(name, declared[name].default, declared[name])
-    }
-
-
-def _converted(name: str, value: Any, parameter: Parameter) -> Any:
-    value = typed(name, value, parameter.type, parameter.least)
-    if name == "path" and value:
-        if not Path(value).is_file():
-            raise ValueError(f"path {value!r} is not a file")
-        return os.path.abspath(value)
-    return resolved(name, value)
-
-
-def resolved(name: str, value: Any) -> Any:
-    """Datasets as the project spells them. Files get full paths, for kernels that run elsewhere."""
+def converted(name: str, value: Any) -> Any:
+    """One value with its type. Files get full paths, for kernels that run in another folder."""
     if name.endswith("datasets"):
-        return _dataset_names(as_list(value))
-    if name == "dataset":
-        return _one_dataset(str(value))
-    if name == "more_methods":
-        return [_with_full_path(method) for method in as_list(value)]
-    return value
+        value = _dataset_names(as_list(value))
+    elif name == "dataset" and isinstance(value, str):
+        value = _one_dataset(value)
+    elif name == "more_methods":
+        value = [_method_with_full_path(method) for method in as_list(value)]
+    elif name == "path" and value:
+        value = _full_path(str(value))
+
+    parameter = PARAMETERS.get(name)
+    if parameter is None:
+        return value
+    if not parameter.is_list:
+        return typed(name, value, parameter)
+    items = [typed(name, item, parameter) for item in as_list(value)]
+    if not items and not parameter.may_be_empty:
+        raise ValueError(f"{name} must not be empty")
+    return items
 
 
-def typed(name: str, value: Any, type: str, least: float = -math.inf) -> Any:
+def typed(name: str, value: Any, parameter: Parameter) -> Any:
     """papermill's -p gives text or a number, whatever the notebook wants."""
-    if type.startswith("list["):
-        return [typed(name, item, type[5:-1], least) for item in as_list(value)]
-    if type == "dict" and isinstance(value, str):  # {"sick": 5}, or sick=5,well=1
-        return literal(value, as_list(value))
-    if type == "bool":
+    if parameter.type in (int, float):
+        return _number(name, value, parameter)
+    if parameter.type is bool:
         if str(value).lower() not in ("true", "false"):
             raise ValueError(f"{name} must be true or false, not {value!r}")
         return str(value).lower() == "true"
-    if type in ("int", "float"):
-        return _number(name, value, type == "int", least)
-    if type == "str" and isinstance(value, int | float | Path):
+    if parameter.type is dict and isinstance(value, str):  # {"sick": 5}, or sick=5,well=1
+        return literal(value, otherwise=as_list(value))
+    if parameter.type is str and isinstance(value, int | float | Path):
         return str(value)
     return value
+
+
+def literal(source: str | ast.expr, otherwise: object) -> Any:
+    try:
+        return ast.literal_eval(source)
+    except (ValueError, SyntaxError, TypeError):
+        return otherwise
 
 
 def as_list(value: Any) -> list:
     """A list, from a list, a single value, or text such as "a,b" or "['a', 'b']"."""
     if isinstance(value, str) and value.startswith(("[", "(")):
-        value = literal(value, value)
+        source = value
+        # Backslashes that are not all doubled are those of a Windows path, and escape nothing.
+        if "\\" in source.replace("\\\\", ""):
+            source = source.replace("\\", "\\\\")
+        value = literal(source, otherwise=value)
     if isinstance(value, str):
         return [item.strip() for item in value.split(",")] if value else []
     return list(value) if isinstance(value, Iterable) else [value]
 
 
-def _number(name: str, value: Any, whole: bool, least: float) -> float:
+def _number(name: str, value: Any, parameter: Parameter) -> float:
+    is_whole = parameter.type is int
     try:
-        number = int(str(value)) if whole else float(str(value))
+        number = parameter.type(str(value))
     except ValueError:
         number = math.nan
-    if whole and number > _LARGEST_WHOLE:
+    if is_whole and number > _LARGEST_WHOLE:
         raise ValueError(f"{name} must be at most {_LARGEST_WHOLE}, not {number}")
-    if not (least <= number and abs(number) < math.inf):
-        wanted = "a whole number" if whole else "a number"
-        if least > -math.inf:
-            wanted += f" of at least {least:g}"
+    if not (parameter.least <= number and abs(number) < math.inf):
+        wanted = "a whole number" if is_whole else "a number"
+        if parameter.least > -math.inf:
+            wanted += f" of at least {parameter.least:g}"
         raise ValueError(f"{name} must be {wanted}, not {str(value)!r}")
     return number
 
@@ -229,13 +216,20 @@ def _dataset_names(sources: list) -> list:
 
 
 def _one_dataset(text: str) -> str:
-    first, *others = dataset_names([text] if ":" in text else text)
-    if others:
+    names = dataset_names([text] if ":" in text else text)
+    if len(names) > 1:
         raise ValueError(f"dataset takes one name, not {text!r}")
-    return first
+    return names[0]
 
 
-def _with_full_path(method: Any) -> Any:
+def _full_path(text: str) -> str:
+    path = os.path.abspath(os.path.expanduser(text))
+    if not os.path.isfile(path):
+        raise ValueError(f"path {text!r} is not a file")
+    return path
+
+
+def _method_with_full_path(method: Any) -> Any:
     if not isinstance(method, str) or ":" not in method:
         return method
     file, _, name = method.rpartition(":")
@@ -244,19 +238,10 @@ def _with_full_path(method: Any) -> Any:
 
 
 def _datasets_in(values: dict[str, Any]) -> list:
-    named = [source for name in values if name.endswith("datasets") for source in values[name]]
-    return [*named, values["dataset"]] if "dataset" in values else named
-
-
-def check_sources(values: dict[str, Any]) -> None:
-    """Read the files and find the methods that resolved values name, so a bad one costs no work."""
-    for source in _datasets_in(values):
-        if isinstance(source, str) and ":" in source:
-            load_dataset(source)
-    if values.get("more_methods"):
-        from rse.experiments.methods import load_methods  # scikit-learn loads slowly
-
-        load_methods(values["more_methods"])
+    sources = [source for name in values if name.endswith("datasets") for source in values[name]]
+    if "dataset" in values:
+        sources.append(values["dataset"])
+    return sources
 
 
 def _check_folds(values: dict[str, Any]) -> None:
@@ -275,7 +260,8 @@ def without_folders(value: object) -> object:
     if isinstance(value, list):
         return [without_folders(item) for item in value]
     if isinstance(value, str) and os.path.isabs(value):
-        for file in (value[: end.start()] for end in re.finditer(":|$", value)):
+        for end in re.finditer(":|$", value):
+            file = value[: end.start()]
             if os.path.isfile(file):
                 return os.path.basename(file) + value.removeprefix(file)
     return value
@@ -285,15 +271,3 @@ def spell(value: object) -> str:
     """A parameter's value as it is typed after -p."""
     value = without_folders(value)
     return ",".join(map(str, value)) if isinstance(value, list) else str(value)
-
-
-def note(changed: dict[str, object], is_folded: bool = False) -> str:
-    """The note that a run had other parameters, in Markdown."""
-    values = "; ".join(f"{name} = {spell(value)}" for name, value in changed.items())
-    # As character references, a user's punctuation cannot be read as Markdown or HTML.
-    values = re.sub(r"[^\w =,;.-]|_", lambda match: f"&#{ord(match[0])};", values)
-    fate = "is folded away" if is_folded else "does not describe this run"
-    return (
-        f"> **Run with other parameters:** {values}. Tables, figures and computed sentences "
-        f"come from this run. Any prose about the results at the default parameters {fate}."
-    )

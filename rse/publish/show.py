@@ -4,31 +4,35 @@ import hashlib
 import html
 import io
 from base64 import b64encode
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pandas as pd
+from IPython import get_ipython
 from IPython.display import display
 from matplotlib.figure import Figure
 
 from rse.plots.style import use_style
 from rse.publish import journal, latex, tables
-from rse.publish.pieces import pieces
+from rse.publish.panel_boxes import panel_boxes
 
 #: Dots per inch. Stored notebooks stay small, and saved figures are sharp.
 _SHOWN = 110
 _SAVED = 160
+#: The classes that keep JupyterLab from taking a user's "$" for the start of a formula.
+_NO_MATH = "tex2jax_ignore mathjax_ignore"
 
 
 class Show:
     """Show figures, tables and sentences. With a folder, also save them there by name.
 
-    A caption is one sentence. It goes into the output's metadata, where the pages find it.
+    A caption is one sentence. It is an output of its own, which JupyterLab shows. The pages leave
+    that out, and take the caption from the metadata of its figure or table.
     """
 
     def __init__(self, folder: str = "") -> None:
-        self.folder = Path(folder) if folder else None
+        self.folder = Path(folder).expanduser() if folder else None
         use_style()
 
     def figure(
@@ -43,7 +47,7 @@ class Show:
         figure.set_dpi(dpi)
         figure.draw_without_rendering()
         box = figure.get_tightbbox().padded(0.1)
-        cuts = pieces(figure, box, _SHOWN)
+        cuts = panel_boxes(figure, box, _SHOWN)
         with plt.rc_context({"figure.constrained_layout.use": False}):
             figure.set_layout_engine(None)  # or each save would lay it out again
             figure.savefig(png, format="png", dpi=dpi, bbox_inches=box)
@@ -63,6 +67,7 @@ class Show:
         image = {"alt": caption or name.replace("_", " "), "width": int(box.width * _SHOWN)}
         about = {"kind": "figure", "name": name, "caption": caption, "pieces": cuts}
         display(output, raw=True, metadata={"image/png": image, "rse": about})
+        _show_caption(caption)
 
     def table(
         self,
@@ -84,7 +89,7 @@ class Show:
         """
         table = pd.DataFrame(table)
         if self.folder and name:
-            self.path(f"tables/{name}.csv").write_text(tables.to_csv(table), encoding="utf-8")
+            tables.write_csv(table, self.path(f"tables/{name}.csv"))
         table = table.rename(columns=headings or {})
         if self.folder and name:
             source = latex.to_latex(table, digits, caption, f"tab:{name}", best, math)
@@ -96,6 +101,7 @@ class Show:
         about = {"kind": "table", "name": name, "caption": caption}
         if math:
             about["math"] = "$"
+        _show_caption(caption, math)
         display(output, raw=True, metadata={"rse": about})
 
     def journal_table(
@@ -113,6 +119,29 @@ class Show:
         table = journal.means_and_deviations(results, metric, names)
         best = journal.best_of(results, metric, best)
         self.table(table, name, digits, caption=caption, best=best, math=True)
+
+    def file(self, name: str, content: pd.DataFrame | str, *, caption: str) -> None:
+        """Save a table as CSV, or text, and show only its caption. The pages link to the file."""
+        file = f"{name}.txt" if isinstance(content, str) else f"tables/{name}.csv"
+        if self.folder and isinstance(content, str):
+            self.path(file).write_text(content, encoding="utf-8")
+        elif self.folder:
+            tables.write_csv(pd.DataFrame(content).reset_index(drop=True), self.path(file))
+        about = {"kind": "file", "name": name, "caption": caption, "file": file}
+        display(_paragraph(caption), raw=True, metadata={"rse": about})
+
+    def sliders(self, draw: Callable[..., None], **settings: Mapping[str, object]) -> None:
+        """Call `draw` whenever a slider is moved. Each keyword gives a `FloatSlider`'s arguments.
+
+        They are built only if someone is there to move them. In a batch run, their messages can
+        make the kernel miss the next cell, and wait for ever.
+        """
+        if not is_attended():
+            self.text("Run this cell in JupyterLab to get the sliders.")
+            return
+        from ipywidgets import FloatSlider, interact
+
+        interact(draw, **{name: FloatSlider(**options) for name, options in settings.items()})
 
     def text(self, sentence: str) -> None:
         """Show a sentence that holds computed numbers or a user's names, as plain text."""
@@ -135,6 +164,23 @@ class Show:
         return path
 
 
+def is_attended() -> bool:
+    """A front end offers to answer input(). nbval and papermill do not."""
+    kernel = getattr(get_ipython(), "kernel", None)
+    return bool(kernel and kernel.get_parent().get("content", {}).get("allow_stdin"))
+
+
 def _paragraph(sentence: str) -> dict[str, str]:
-    paragraph = f'<p class="tex2jax_ignore mathjax_ignore">{html.escape(sentence)}</p>'
+    paragraph = f'<p class="{_NO_MATH}">{html.escape(sentence)}</p>'
     return {"text/plain": sentence, "text/html": paragraph}
+
+
+def _show_caption(caption: str, math: bool = False) -> None:
+    if not caption:
+        return
+    spans = []
+    for i, part in enumerate(tables.MATH.split(caption) if math else [caption]):
+        text = html.escape(part)
+        spans.append(f"${text}$" if i % 2 else f'<span class="{_NO_MATH}">{text}</span>')
+    output = {"text/plain": caption, "text/html": f"<p><i>{''.join(spans)}</i></p>"}
+    display(output, raw=True, metadata={"rse": {"kind": "caption"}})

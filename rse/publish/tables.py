@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Callable
 from itertools import groupby
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -54,6 +55,12 @@ def to_csv(table: pd.DataFrame) -> str:
     return _each_text(table, inert).to_csv(index=_has_index(table), lineterminator="\n")
 
 
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    text = to_csv(table)
+    # Without a byte order mark, Excel takes accented text for the computer's own encoding.
+    path.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig"))
+
+
 def formatted(table: pd.DataFrame, digits: int) -> pd.DataFrame:
     """Every cell as text. Rounding twice keeps a last-bit error from changing a digit."""
 
@@ -75,7 +82,7 @@ def winners(table: pd.DataFrame, digits: int, best: Best) -> np.ndarray:
     groups = [name[:-1] if table.columns.nlevels > 1 else () for name in table.columns]
     fractions = [pd.api.types.infer_dtype(column) == "floating" for _, column in table.items()]
     for group in set(groups) if best else ():
-        rivals = [i for i, own in enumerate(groups) if own == group and fractions[i]]
+        rivals = [i for i, each in enumerate(groups) if each == group and fractions[i]]
         if len(rivals) > 1:
             values = formatted(table.iloc[:, rivals].astype(float), digits)
             values = values.replace("", "nan").astype(float)

@@ -12,7 +12,7 @@ import pytest
 import rse
 from rse import cli
 from rse.analyse import command as analyse
-from rse.batch import catalogue, kernels
+from rse.batch import catalogue
 from rse.files import preparation
 
 GOOD = "x,class\n" + "1,a\n2,b\n" * 10
@@ -21,7 +21,7 @@ GOOD = "x,class\n" + "1,a\n2,b\n" * 10
 @pytest.fixture
 def refusal(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(kernels, "execute", lambda *_: pytest.fail("a notebook started"))
+    monkeypatch.setattr("rse.batch.execute.execute", lambda *_: pytest.fail("a notebook started"))
 
     def refusal(file, *options):
         before = {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
@@ -109,7 +109,7 @@ def run(tmp_path, monkeypatch):
             cell = nbformat.v4.new_markdown_cell(f"typed: {' '.join(given['typed'])}.")
             return nbformat.v4.new_notebook(cells=[cell])
 
-        monkeypatch.setattr(kernels, "execute", execute)
+        monkeypatch.setattr("rse.batch.execute.execute", execute)
         Path(file).parent.mkdir(exist_ok=True)
         Path(file).write_text(GOOD)
         assert cli.main(["analyse", str(file), "--target", "class", *options]) == 0

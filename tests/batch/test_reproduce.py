@@ -24,7 +24,8 @@ from rse.compiled.jit import NOTICE
         ("99", "06_ablation"),
         ("-p sede 3", "seed"),
         ("03 -p seed 3", "choose from datasets"),
-        ("-p datasets wine,vine", "unknown dataset 'vine'; choose from scale"),
+        ("-p datasets wine,vine", "unknown dataset 'vine'"),
+        ("06 -p datasets []", "must not be empty"),
         ("-p dataset wine,car", "one name"),
         ("-p seed 1.5", "whole number"),
         ("-p seed -1", "at least 0"),
@@ -172,12 +173,11 @@ def test_a_full_disk_is_one_line_and_spoils_nothing(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_refresh_stores_outputs_and_defaults_but_no_progress_or_failure(trial):
+def test_refresh_stores_outputs_but_no_progress_or_failure(trial):
     code = "from rse.experiments.progress import progress\nsum(progress(range(n), n))"
     source = trial(code, parameters="n = 4")
     assert main(["refresh", "01"]) == 0
     notebook = nbformat.read(source, 4)
-    assert notebook.metadata.rse.defaults == {"n": 4}
     assert [cell.get("execution_count") for cell in notebook.cells] == [None, 1, 2]
     assert [output.data for output in notebook.cells[-1].outputs] == [{"text/plain": "6"}]
     before = trial("1 / 0").read_bytes()
@@ -297,19 +297,19 @@ def test_a_users_own_index_or_record_is_not_overwritten(tmp_path, capsys, name):
 
 @pytest.mark.slow
 def test_with_other_parameters_the_headline_leads_and_prose_about_the_defaults_is_folded(trial):
-    code = "from rse.publish.show import Show\nShow().headline([f'Mine leads by {n}.'])"
-    source = trial(code, parameters="n: int = 1")
+    code = "from rse.publish.show import Show\nShow().headline([f'Mine leads by {seed}.'])"
+    source = trial(code, parameters="seed = 1")
     notebook = nbformat.read(source, 4)
     notebook.cells.append(
         new_markdown_cell("It leads by *one*.", metadata={"tags": ["default-run"]})
     )
     nbformat.write(notebook, source)
-    assert main(["reproduce", "-p", "n", "2"]) == 0
-    index = Path("results/n=2/index.html").read_text("utf-8")
+    assert main(["reproduce", "-p", "seed", "2"]) == 0
+    index = Path("results/seed=2/index.html").read_text("utf-8")
     assert (
         index.index("nothing to match") < index.index("Mine leads by 2.") < index.index("Contents")
     )
-    page = Path("results/n=2/notebooks/01_trial.html").read_text("utf-8")
+    page = Path("results/seed=2/notebooks/01_trial.html").read_text("utf-8")
     assert re.search(
         r"not this one</summary>\s*<p>It leads by <em>one</em>.</p>\s*</details>", page
     )

@@ -164,6 +164,26 @@ def test_headings_change_what_is_read_and_not_the_csv(tmp_path, shown):
     assert (tmp_path / "tables/t.csv").read_text("utf-8") == "lam\n0.5\n"
 
 
+def test_a_caption_is_shown_once_in_jupyterlab_and_once_in_a_page(tmp_path, shown):
+    out = show.Show(tmp_path)
+    out.table(pd.DataFrame({"a": [1]}), caption="Of <all> rules.")
+    out.figure(plt.subplots(figsize=(2, 1))[0], "map", caption="A diamond.")
+    out.file("scores", pd.DataFrame({"a": [1]}, index=["x"]), caption="Every score.")
+    out.file("methods", "We split.", caption="For a manuscript.")
+    in_lab = "".join(output.data.get("text/html", "") for output in shown)
+    page = page_of(new_code_cell("", outputs=shown), tmp_path)
+    for caption in ("Of <all> rules.", "A diamond.", "Every score.", "For a manuscript."):
+        assert Markup(in_lab).striptags().count(caption) == 1
+        assert Markup(page).striptags().count(caption) == 1
+    assert 'href="tables/scores.csv"' in page and 'href="methods.txt"' in page
+    assert (tmp_path / "tables/scores.csv").read_text() == "a\n1\n"
+
+
+def test_a_csv_with_accents_tells_excel_its_encoding(tmp_path, shown):
+    show.Show(tmp_path).table(pd.DataFrame({"class": ["Rückfall"]}), "t")
+    assert (tmp_path / "tables/t.csv").read_bytes() == "class\nRückfall\n".encode("utf-8-sig")
+
+
 def test_a_stacked_cell_is_labelled_by_its_column_as_text():
     table = pd.DataFrame({'"><b>': ["a sentence that is long enough to need a line of its own"]})
     page = markup.scrolling(tables.to_html(table))

@@ -6,72 +6,72 @@ import sys
 import nbformat
 import papermill
 import pytest
-from nbformat.v4 import new_notebook
 
 from rse.batch import catalogue
 from rse.publish import parameters
 
-CELL = """datasets: list[str] = ["Glass"]  # some
-noises: list[float] = [0.1]  # levels (at least 0)
-repeats: int = 10  # splits (at least 2)
-out: str = ""  # a folder"""
 
-
-@pytest.fixture
-def notes(monkeypatch):
-    shown = []
-    monkeypatch.setattr(parameters, "display", lambda data, raw: shown.append(data))
-    return shown
-
-
-def after(*cells, **namespace):
-    """A kernel's variables once it has run these cells, and then the check."""
-    for cell in cells:
-        exec(cell, namespace)
-    namespace["In"] = ["", *cells, "check_parameters(globals())"]
+def after(**namespace):
+    """A kernel's variables once it has set these, and then run the check."""
     parameters.check_parameters(namespace)
     return namespace
 
 
-def test_what_papermill_passes_takes_the_declared_types(notes):
-    namespace = after(CELL, "# Parameters\ndatasets = 'wine, CAR'\nnoises = 0\nout = 2024")
+def test_what_papermill_passes_takes_the_right_types():
+    namespace = after(datasets="wine, CAR", noises=0, out=2024, mine="0.5,1")
     assert namespace["datasets"] == ["Wine", "Car"]
     assert repr(namespace["noises"]) == "[0.0]"
     assert namespace["out"] == "2024"
-    assert notes == [{"text/markdown": parameters.note({"datasets": "Wine,Car", "noises": 0.0})}]
+    assert namespace["mine"] == "0.5,1"
 
 
 @pytest.mark.parametrize(
-    ("line", "cause"),
+    ("given", "cause"),
     [
-        ("repeats = 1", "repeats must be a whole number of at least 2, not '1'"),
-        ("repeats = 2.5", "whole number"),
-        ("noises = '0.1,much'", "not 'much'"),
-        ("datasets = ''", "must not be empty"),
-        ("datasets = ['vine']", "unknown dataset 'vine'"),
-        ("repeets = 3", "unknown parameter 'repeets'"),
+        ({"repeats": 1}, "repeats must be a whole number of at least 2, not '1'"),
+        ({"repeats": 2.5}, "whole number"),
+        ({"noises": "0.1,much"}, "not 'much'"),
+        ({"noises": ""}, "must not be empty"),
+        ({"datasets": ["vine"]}, "unknown dataset 'vine'"),
+        ({"path": "absent.csv"}, "not a file"),
     ],
 )
-def test_a_bad_value_is_refused(line, cause):
+def test_a_bad_value_is_refused(given, cause):
     with pytest.raises(ValueError, match=cause):
-        after(CELL, f"# Parameters\n{line}")
+        after(**given)
 
 
-def test_jupyterlab_gets_the_note_even_once_the_change_is_saved(tmp_path, notes):
-    path = tmp_path / "a.ipynb"
-    nbformat.write(new_notebook(metadata={"rse": {"defaults": {"datasets": ["Glass"]}}}), path)
-    after(CELL, __session__=str(path))
-    assert notes == []
-    after(CELL, CELL.replace("Glass", "wine"), __session__=str(path))
-    assert notes == [{"text/markdown": parameters.note({"datasets": ["Wine"]})}]
+def test_a_second_run_checks_the_parameters_and_not_what_later_cells_named():
+    namespace = after(repeats=10)
+    namespace.update(r=[1, 2], s="a loop's variable", repeats="3")
+    assert after(**namespace)["repeats"] == 3
+    namespace["repeats"] = 1
+    with pytest.raises(ValueError, match="at least 2"):
+        after(**namespace)
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    (tmp_path / "my.csv").touch()
+    assert after(path="~/my.csv")["path"] == str(tmp_path / "my.csv")
+
+
+@pytest.mark.parametrize("path", [r"C:\users\a.csv:y", r"C:\temp\new.csv:y", r"\\pc\x\a.csv:y"])
+def test_a_windows_path_in_a_list_keeps_its_backslashes(path):
+    assert parameters.as_list(f"['{path}', 'wine']") == [path, "wine"]
+    assert parameters.as_list(repr([path])) == [path]
 
 
 @pytest.mark.parametrize("path", catalogue.select([], everything=True), ids=lambda path: path.stem)
-def test_papermill_can_tell_each_parameters_type_and_meaning(path):
+def test_each_parameter_is_checked_as_the_type_that_papermill_tells(path):
     told = papermill.inspect_notebook(path)
-    assert told.keys() == catalogue.declared(path).keys()
-    for parameter in told.values():
-        assert parameter["inferred_type_name"] != "None" and parameter["help"], parameter["name"]
+    assert told.keys() == catalogue.defaults(path).keys()
+    for name, line in told.items():
+        parameter = parameters.PARAMETERS[name]
+        kind = parameter.type.__name__
+        assert line["inferred_type_name"] == (f"list[{kind}]" if parameter.is_list else kind)
+        assert line["help"], name
     assert "check_parameters(globals())" in path.read_text("utf-8")
 
 
@@ -83,4 +83,4 @@ def test_plain_papermill_takes_lists_as_text(tmp_path):
     subprocess.run(command, cwd=tmp_path, check=True)
     cells = nbformat.read(tmp_path / "out.ipynb", 4).cells
     shown = str([cell.get("outputs") for cell in cells])
-    assert "CART" in shown and "datasets = Glass,Wine,Survival" in shown
+    assert "CART" in shown and "Survival" in shown and "Endgame" not in shown

@@ -21,9 +21,10 @@ from papermill.engines import NBClientEngine
 from tqdm import tqdm
 
 from rse.batch import Failed
+from rse.batch.catalogue import assigned_in
 from rse.batch.outputs import COMPILING, tidied
 from rse.experiments.progress import RELAYED
-from rse.publish.parameters import declared_in, without_folders
+from rse.publish.parameters import without_folders
 
 #: With two at a time, one's start-up and drawing do not leave the other cores idle.
 LANES = 2
@@ -92,13 +93,13 @@ class _Manager(KernelManager):
         return client
 
 
-def _environment(scratch: Path, is_own: bool) -> dict[str, str]:
+def _environment(scratch: Path, is_users: bool) -> dict[str, str]:
     environment = os.environ | {RELAYED: "1", "JPY_SESSION_NAME": ""}
     if folder := environment.get("RSE_CACHE_DIR"):  # the kernel runs in another folder
         environment["RSE_CACHE_DIR"] = os.path.abspath(folder)
     if not os.access(Path.home(), os.W_OK):  # or matplotlib warns, and names folders
         environment.setdefault("MPLCONFIGDIR", str(scratch))
-    if not is_own:  # our figures do not depend on a user's settings
+    if not is_users:  # our figures do not depend on a user's settings
         (scratch / "matplotlibrc").touch()
         environment["MATPLOTLIBRC"] = str(scratch / "matplotlibrc")
         environment["IPYTHONDIR"] = str(scratch)
@@ -108,15 +109,15 @@ def _environment(scratch: Path, is_own: bool) -> dict[str, str]:
 
 
 @contextmanager
-def _kernel(folder: Path, is_own: bool) -> Iterator[KernelManager]:
+def _kernel(folder: Path, is_users: bool) -> Iterator[KernelManager]:
     # Or an old ipykernel's debugger warns, both in this process and in the kernel.
     os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"
     with ExitStack() as cleanup:
         scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-        startup = _SHORT_WARNINGS if is_own else _SHORT_WARNINGS + _MUTE_WIDGETS
+        startup = _SHORT_WARNINGS if is_users else _SHORT_WARNINGS + _MUTE_WIDGETS
         options = ["--log-level=CRITICAL", "--HistoryManager.enabled=False", "-c", startup]
         manager = _Manager(cleanup)
-        environment = _environment(scratch, is_own)
+        environment = _environment(scratch, is_users)
         manager.start_kernel(cwd=str(folder), env=environment, extra_arguments=options)
         cleanup.callback(manager.shutdown_kernel)
         _RUNNING.add(manager)
@@ -139,7 +140,7 @@ def _inject(notebook: NotebookNode, values: dict[str, Any]) -> dict[str, dict[st
         cells.append(cell)
         tags = cell.metadata.get("tags", [])
         if cell.cell_type == "code" and {"parameters", "injected-parameters"} & set(tags):
-            declared = declared_in(cell.source)
+            declared = assigned_in(cell.source)
             assigned = {name: value for name, value in values.items() if name in declared}
             if assigned:
                 new = nbformat.v4.new_code_cell(_assignments(assigned))
@@ -150,7 +151,7 @@ def _inject(notebook: NotebookNode, values: dict[str, Any]) -> dict[str, dict[st
     return injected
 
 
-def execute(source: Path, values: dict, folder: Path, is_own: bool = False) -> NotebookNode:
+def execute(source: Path, values: dict, folder: Path, is_users: bool = False) -> NotebookNode:
     """Run a notebook with these values of its parameters, and return it as it may be published.
 
     Ours run in `folder`. A user's own runs where it lies and with their settings, as in
@@ -161,7 +162,7 @@ def execute(source: Path, values: dict, folder: Path, is_own: bool = False) -> N
     injected = _inject(notebook, values)
     status = _Status(source.stem)
     try:
-        with status.line, _kernel(source.parent if is_own else folder, is_own) as manager:
+        with status.line, _kernel(source.parent if is_users else folder, is_users) as manager:
             notebook = NBClientEngine.execute_notebook(
                 notebook,
                 "python3",
@@ -173,7 +174,7 @@ def execute(source: Path, values: dict, folder: Path, is_own: bool = False) -> N
     except DeadKernelError as error:
         raise Failed(f"{source.stem} failed: its kernel died, perhaps out of memory") from error
     stopped = _has_stopped(notebook, f"{source.stem} failed in cell [{status.cell}]")
-    _clean(notebook, is_own)
+    _clean(notebook, is_users)
     notebook.metadata.rse = {"stopped_at": status.cell} if stopped else {}
     for cell in notebook.cells:
         if cell.id in injected:
@@ -207,7 +208,7 @@ def _as_published(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     }
 
 
-def _clean(notebook: NotebookNode, is_own: bool) -> None:
+def _clean(notebook: NotebookNode, is_users: bool) -> None:
     """Take out times, progress bars and our dead sliders."""
     del notebook.metadata["papermill"]
     notebook.metadata.kernelspec = {
@@ -222,7 +223,7 @@ def _clean(notebook: NotebookNode, is_own: bool) -> None:
         if cell.cell_type == "code":
             cell.outputs = tidied(cell.outputs)
         for output in cell.get("outputs", []):
-            if _WIDGET in output.get("data", {}) and not is_own:
+            if _WIDGET in output.get("data", {}) and not is_users:
                 output.data = {"text/plain": "Run this cell in JupyterLab to get the sliders."}
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from rse.plots.results import heatmap, lines
 from rse.plots.style import legend_below, panels, use_style
-from rse.publish.pieces import pieces
+from rse.publish.panel_boxes import panel_boxes
 
 
 @pytest.fixture(autouse=True)
@@ -27,7 +27,7 @@ def cut(figure):
     png = io.BytesIO()
     figure.savefig(png, dpi=100, bbox_inches=box)
     png.seek(0)
-    return pieces(figure, box, 100), plt.imread(png).min(axis=2) < 0.9
+    return panel_boxes(figure, box, 100), plt.imread(png).min(axis=2) < 0.9
 
 
 def test_the_pieces_hold_all_the_ink_and_none_of_it_twice():
@@ -40,6 +40,8 @@ def test_the_pieces_hold_all_the_ink_and_none_of_it_twice():
     legend_below(figure)
     boxes, ink = cut(figure)
     assert len(boxes) == 1 + 3 + 3
+    tops = [top for _, top, _, _ in boxes]
+    assert min(tops[1:4]) > max(tops[4:])  # the legend, which is drawn lowest, comes first
     times_shown = np.zeros(ink.shape, int)
     for left, top, width, height in boxes:
         times_shown[top : top + height, left : left + width] += 1

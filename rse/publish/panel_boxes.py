@@ -24,8 +24,8 @@ def _entries(legend: Legend) -> list[Bbox]:
     return [Bbox.from_extents(box.x0 - mark, box.y0, box.x1, box.y1) for box in labels]
 
 
-def pieces(figure: Figure, picture: Bbox, dpi: int) -> list[list[int]]:
-    """The left, top, width and height of each title, panel and entry of the legend, in pixels.
+def panel_boxes(figure: Figure, picture: Bbox, dpi: int) -> list[list[int]]:
+    """The left, top, width and height of each title, entry of the legend and panel, in pixels.
 
     `picture` is the part of the figure that is shown, in inches. Only a figure from `panels` is
     cut, since there each panel has labels of its own.
@@ -34,9 +34,9 @@ def pieces(figure: Figure, picture: Bbox, dpi: int) -> list[list[int]]:
     if figure.get_gid() != PANELS or len(axes) < 2:
         return []
     boxes = [title.get_window_extent() for title in figure.texts]
-    boxes += map(_panel, axes)
-    for legend in figure.legends:
+    for legend in figure.legends:  # a reader needs it before the panels, not screens below them
         boxes += _entries(legend)
+    boxes += map(_panel, axes)
     cuts = []
     for box in boxes:
         inches = box.transformed(figure.dpi_scale_trans.inverted()).padded(_MARGIN)
