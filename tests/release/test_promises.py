@@ -74,8 +74,9 @@ def test_a_stored_tree_remembers_how_its_file_was_read():
     assert rse.load_json(HERE / "1.1.0/tree.json").read_options_ == {"sep": ";", "decimal": ","}
 
 
-def test_a_model_from_analyse_labels_a_file_as_it_did(tmp_path):
-    folder = HERE / "1.2.0/analyse"
+@pytest.mark.parametrize("release", ["1.2.0", "2.0.0"])
+def test_a_model_from_analyse_labels_a_file_as_it_did(tmp_path, release):
+    folder = HERE / release / "analyse"
     out = tmp_path / "labelled.csv"
     command = ["predict", folder / "your_model.json", folder / "rows.csv", "--out", out]
     assert main([str(word) for word in command]) == 0
@@ -90,10 +91,11 @@ def numbers_shown(path):
 
 
 @pytest.mark.beyond
-def test_a_copy_of_an_earlier_template_gives_the_numbers_that_it_gave(tmp_path):
-    stored = HERE / "1.2.0/18_your_criterion.ipynb"
+@pytest.mark.parametrize(("release", "n_outputs"), [("1.2.0", 6), ("2.0.0", 5)])
+def test_a_copy_of_an_earlier_template_gives_the_numbers_that_it_gave(tmp_path, release, n_outputs):
+    stored = HERE / release / "18_your_criterion.ipynb"
     copy = shutil.copy(stored, tmp_path / "my_study.ipynb")
     assert main(["reproduce", str(copy), "--out", str(tmp_path / "results")]) == 0
     shown = numbers_shown(tmp_path / "results/my_study/notebooks/my_study.ipynb")
-    assert len(shown) == 6
+    assert len(shown) == n_outputs
     assert shown == numbers_shown(stored)
