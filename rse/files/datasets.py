@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import difflib
+import ntpath
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -51,6 +55,8 @@ def _file_and_target(name: str) -> tuple[Path, str]:
         file = Path(name[: colon.start()]).expanduser()
         if file.is_file():
             return file.absolute(), name[colon.end() :]
+    if ":" not in ntpath.splitdrive(name)[1]:  # the colon of C:\my.csv starts no target
+        raise ValueError(f"the dataset {name!r} needs its column of classes, as FILE:TARGET")
     raise ValueError(f"there is no file {name.rpartition(':')[0]!r} for the dataset {name!r}")
 
 
@@ -73,15 +79,31 @@ def dataset_names(names: str | Iterable[str] = "all") -> list[str]:
         names = names.split(",")
     spelt: list[str] = []
     for name in (str(name).strip() for name in names):
-        if ":" in name:
+        if name.lower() in known:
+            spelt += known[name.lower()]
+        elif ":" in name or Path(name).suffix:
             file, target = _file_and_target(name)
             spelt.append(f"{file}:{target}")
-        elif name.lower() in known:
-            spelt += known[name.lower()]
         else:
-            choices = ", ".join(known)
-            raise ValueError(f"unknown dataset {name!r}; choose from {choices}, or FILE:TARGET")
+            raise ValueError(_unknown(name, list(known)))
     return list(dict.fromkeys(spelt))
+
+
+def _unknown(name: str, known: list[str]) -> str:
+    if nearest := difflib.get_close_matches(name.lower(), known):
+        return f"unknown dataset {name!r}; did you mean {' or '.join(nearest)}?"
+    return (
+        f"unknown dataset {name!r}; give one of rse.dataset_names('all,further'), a group such as "
+        "'paper', or FILE:TARGET"
+    )
+
+
+def names_for(file: Path, target: str) -> list[str]:
+    """What a file's dataset may be called, shortest first. It takes the first that no other has."""
+    names = [file.stem, f"{file.stem} ({target})", f"{file.parent.name}/{file.stem}"]
+    names += [f"{file.parent.name}/{file.name} ({target})", f"{file}:{target}"]
+    # Under a bundled name, it would be set beside the paper's numbers for that dataset.
+    return [name for name in names if name not in _catalogue().index]
 
 
 def _bundled(name: str) -> Dataset:
@@ -92,41 +114,62 @@ def _bundled(name: str) -> Dataset:
     return Dataset(name, X.astype(dict.fromkeys(categorical, "category")), y, private=False)
 
 
-def _from_file(name: str) -> Dataset:
-    file, target = _file_and_target(name)
+def _from_file(spelt: str, name: str) -> Dataset:
+    file, target = _file_and_target(spelt)
     data = prepare(file, target)
     if data.notes:
         warnings.warn(f"{file.name}: {' '.join(data.notes)}", stacklevel=1)
     X = data.X.astype(dict.fromkeys(data.X.select_dtypes(exclude="number"), "category"))
-    return Dataset(f"{file.name}:{data.y.name}", X, data.y, groups=data.groups)
+    return Dataset(name, X, data.y, groups=data.groups)
 
 
-def _load(source: Source) -> list[Dataset]:
+def _from_memory(source: object) -> Dataset:
     match source:
         case Dataset():
-            return [source]
-        case str():
-            return [_from_file(n) if ":" in n else _bundled(n) for n in dataset_names([source])]
+            return source
         case (str(name), X, y):
             table = pd.DataFrame(X)
             labels = pd.Series(y)
             if len(table) != len(labels):
                 raise ValueError(f"{name!r} has {len(table)} rows but {len(labels)} labels")
-            return [Dataset(name, table.reset_index(drop=True), labels.reset_index(drop=True))]
+            return Dataset(name, table.reset_index(drop=True), labels.reset_index(drop=True))
     raise TypeError('a dataset is a bundled name, "FILE:TARGET" or (name, X, y)')
 
 
-def load_datasets(sources: Source | Iterable[Source]) -> dict[str, Dataset]:
-    """Each dataset by its name. That of "folder/my.csv:outcome" is "my.csv:outcome"."""
+def _listed(sources: Source | Iterable[Source]) -> list[str | Dataset]:
+    """An entry for each dataset: its name as `dataset_names` spells it, or the table itself."""
     match sources:
         case str():
-            listed: Iterable = dataset_names(sources)
+            return list(dataset_names(sources))
         case Dataset() | (str(), np.ndarray() | pd.DataFrame() | list(), _):
-            listed = [sources]
-        case _:
-            listed = sources
+            return [_from_memory(sources)]
+    listed: list[str | Dataset] = []
+    for source in sources:
+        listed += dataset_names([source]) if isinstance(source, str) else [_from_memory(source)]
+    return listed
+
+
+def _names_of_files(listed: list[str | Dataset]) -> dict[str, str]:
+    """For each "FILE:TARGET", the shortest name that no other dataset could have."""
+    files = [entry for entry in listed if isinstance(entry, str) and ":" in entry]
+    choices = {file: names_for(*_file_and_target(file)) for file in files}
+    n_takers = Counter(chain(*choices.values()))
+    n_takers.update(entry.name for entry in listed if isinstance(entry, Dataset))
+    return {file: min(names, key=n_takers.__getitem__) for file, names in choices.items()}
+
+
+def load_datasets(sources: Source | Iterable[Source]) -> dict[str, Dataset]:
+    """Each dataset by its name.
+
+    That of "data/cohort.csv:outcome" is "cohort". Beside another of that name, it is
+    "cohort (outcome)" or "data/cohort".
+    """
+    listed = _listed(sources)
+    files = _names_of_files(listed)
     datasets: dict[str, Dataset] = {}
-    for data in (data for source in listed for data in _load(source)):
+    for data in listed:
+        if isinstance(data, str):
+            data = _from_file(data, files[data]) if data in files else _bundled(data)
         first = datasets.setdefault(data.name, data)
         if not (first.X.equals(data.X) and first.y.equals(data.y)):
             raise ValueError(f"two datasets are named {data.name!r}; rename one")
@@ -135,11 +178,11 @@ def load_datasets(sources: Source | Iterable[Source]) -> dict[str, Dataset]:
 
 def load_dataset(name: Source) -> tuple[pd.DataFrame, pd.Series]:
     """Return a dataset's columns and classes. See `dataset_names` and data/README.md."""
-    datasets = _load(name)
+    datasets = load_datasets([name])
     if len(datasets) > 1:
-        choices = ", ".join(data.name for data in datasets)
-        raise ValueError(f"{name!r} is a group of datasets; choose one of {choices}")
-    return datasets[0].X, datasets[0].y
+        raise ValueError(f"{name!r} is a group of datasets; choose one of {', '.join(datasets)}")
+    (data,) = datasets.values()
+    return data.X, data.y
 
 
 def paper_values(item: str) -> pd.DataFrame:

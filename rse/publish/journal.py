@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import pandas as pd
 
 from rse.experiments.metrics import Metric
+from rse.files.datasets import names_for
 from rse.publish.latex import to_latex
 from rse.publish.tables import Best, Mean
 
@@ -25,7 +27,7 @@ def journal_table(
 
     The deviation is over a dataset's splits, less any on which the metric is undefined. The last
     row averages the datasets that every method has. `names` renames datasets or methods, as in
-    {"my.csv:outcome": "Clinic"}. The caption may hold mathematics between dollar signs; all else
+    {"cohort": "Clinic"}. The caption may hold mathematics between dollar signs; all else
     is escaped. In a notebook, `Show.journal_table` also displays the table.
 
     `best` is "max", "min", or None for no bold. "auto" takes the highest of scikit-learn's scores
@@ -49,12 +51,10 @@ def means_and_deviations(
     results: pd.DataFrame, metric: str, names: Mapping[str, str] | None
 ) -> pd.DataFrame:
     """A row for each dataset, and a column for each method."""
-    names = dict(names or {})
     datasets = results.dataset.unique()
     methods = results.method.unique()
     known = [*datasets, *methods]
-    if unknown := [name for name in names if name not in known]:
-        raise ValueError(f"names has {unknown[0]!r}, but the datasets and methods are {known}")
+    names = {_as_in_results(old, known): new for old, new in (names or {}).items()}
     table = pd.DataFrame(None, datasets, methods, dtype=object)
     for place, scores in results.groupby(["dataset", "method"])[Metric.of(results, metric).name]:
         mean = Mean(scores.mean())
@@ -65,3 +65,12 @@ def means_and_deviations(
         label = "mean" if len(shared) == len(table) else f"mean of the {len(shared)} full rows"
         table = pd.concat([table, shared.mean().to_frame(label).T])
     return table.rename(index=names, columns=names).rename_axis("dataset")
+
+
+def _as_in_results(name: str, known: list[str]) -> str:
+    """A file's dataset may also be spelt as `compare` was given it, "FILE:TARGET"."""
+    file, _, target = name.rpartition(":")
+    for spelling in [name, *names_for(Path(file), target)]:
+        if spelling in known:
+            return spelling
+    raise ValueError(f"names has {name!r}, but the datasets and methods are {known}")

@@ -56,9 +56,9 @@ def test_a_file_and_its_target(tmp_path, monkeypatch):
         found = load_datasets(f"wine,{tmp_path}/my.csv:a:b")
     assert {name: data.private for name, data in found.items()} == {
         "Wine": False,
-        "my.csv:a:b": True,
+        "my": True,
     }
-    pd.testing.assert_frame_equal(found["my.csv:a:b"].X, X)
+    pd.testing.assert_frame_equal(found["my"].X, X)
     for name, cause in (("no.csv:y", "no file 'no.csv'"), ("my.csv:y", "no column 'y'")):
         with pytest.raises(ValueError, match=cause):
             rse.load_dataset(name)
@@ -82,6 +82,33 @@ def test_tables_given_directly():
 
 def test_names():
     assert rse.dataset_names("wine, ilpd,WINE") == ["Wine", "ILPD"]
-    for name, cause in (("vine", "choose from scale"), ("paper", "a group")):
+    for name, cause in (("vine", r"mean wine\?$"), ("qqq", "FILE:TARGET$"), ("paper", "a group")):
         with pytest.raises(ValueError, match=cause):
             rse.load_dataset(name)
+
+
+@pytest.mark.parametrize(
+    ("given", "names"),
+    [
+        ("a/cohort.csv:y,a/cohort.csv:y", ["cohort"]),
+        ("a/cohort.csv:y,a/cohort.csv:z", ["cohort (y)", "cohort (z)"]),
+        ("a/cohort.csv:y,b/cohort.csv:y", ["a/cohort", "b/cohort"]),
+        ("a/cohort.csv:y,a/cohort.txt:y", ["a/cohort.csv (y)", "a/cohort.txt (y)"]),
+        ("a/Wine.csv:y", ["Wine (y)"]),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_files_dataset_has_the_shortest_name_that_is_its_own(tmp_path, monkeypatch, given, names):
+    monkeypatch.chdir(tmp_path)
+    X, y = rse.load_dataset("iris")
+    for spelt in given.split(","):
+        file = tmp_path / spelt.partition(":")[0]
+        file.parent.mkdir(exist_ok=True)
+        X.assign(y=y, z=X.index % 2).to_csv(file, index=False)
+    assert list(load_datasets(given)) == names
+
+
+@pytest.mark.parametrize("name", ["my.csv", r"C:\data\my.csv"])
+def test_a_file_without_its_target(name):
+    with pytest.raises(ValueError, match="needs its column of classes, as FILE:TARGET"):
+        rse.dataset_names(name)

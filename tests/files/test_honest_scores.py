@@ -113,7 +113,7 @@ def test_a_dataset_from_a_file_has_its_groups(tmp_path, rng):
     pd.concat([noise(rng, 50)] * 2).to_csv(tmp_path / "t.csv", index=False)
     with pytest.warns(UserWarning, match="Rows that repeat each other are held out together"):
         found = load_datasets([f"{tmp_path / 't.csv'}:y", "blood"])
-    assert found["t.csv:y"].groups.tolist() == [*range(50)] * 2
+    assert found["t"].groups.tolist() == [*range(50)] * 2
     assert found["Blood"].groups is None
 
 

@@ -7,7 +7,7 @@ from rse.publish.show import Show
 
 def test_the_journal_table(tmp_path):
     index = pd.MultiIndex.from_product(
-        [["my.csv:y", "$a_b$"], ["GN", "R&D"], range(2)], names=["dataset", "method", "repeat"]
+        [["my", "$a_b$"], ["GN", "R&D"], range(2)], names=["dataset", "method", "repeat"]
     )
     results = pd.Series(
         [0.5, 0.7, 0.8, 0.8, 0.9, 0.9, 0.2, 0.4], index, name="roc_auc"
@@ -28,7 +28,7 @@ def test_the_journal_table(tmp_path):
     assert saved.to_dict() == pytest.approx(
         {"GN": 0.6, "R&D": 0.8, "GN sd": 0.02**0.5, "R&D sd": 0}
     )
-    with pytest.raises(ValueError, match="'my.csv'.*my.csv:y"):
+    with pytest.raises(ValueError, match="'my.csv'.*'my', "):
         rse.journal_table(results, "roc_auc", names={"my.csv": "Clinic"})
 
 
