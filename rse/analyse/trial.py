@@ -24,7 +24,7 @@ from rse.files.preparation import Prepared
 from rse.forest.distilled import RSEDistilledTreeClassifier
 from rse.search.estimator import RSESearchCV
 from rse.search.folds import make_folds
-from rse.search.methods import DEFAULT_LIMITS, METHODS
+from rse.search.methods import DEFAULT_LIMITS, METHODS, as_method
 from rse.search.settings import grid
 from rse.search.sweeps import sweep
 
@@ -75,9 +75,8 @@ def fit(
         max_leaf_nodes=plan.max_leaves,
         random_state=seed,
         n_jobs=n_jobs,
+        **as_method(method).limits(),
     )
-    if method in METHODS:  # the paper's methods have its fixed size
-        search.set_params(**DEFAULT_LIMITS)
     if method in METHODS or plan.slow:
         search.set_params(n_evaluations=plan.evaluations)
     groups = None if data.groups is None else data.groups[rows]

@@ -93,7 +93,8 @@ def _describe(value: object) -> tuple[str, _Kept]:
 def _folder(kept: _Kept) -> Path | None:
     """Where results are stored. A batch run names a folder that it deletes when it ends."""
     if kept == _Kept.FOR_EVER:
-        return Path(os.getenv("RSE_CACHE_DIR") or user_cache_path("rse-tree")) / fingerprint()
+        root = Path(os.getenv("RSE_CACHE_DIR") or user_cache_path("rse-tree"))
+        return root.expanduser() / fingerprint()
     if kept > _Kept.NEVER and os.getenv("RSE_RUN_CACHE"):
         return Path(os.environ["RSE_RUN_CACHE"])
     return None

@@ -59,7 +59,7 @@ def compare(
         A further column each, measured on the same trees and rows as the accuracy. Where one is
         undefined, as AUC is when the test rows lack a class, it is NaN, with one warning.
     max_depth, min_samples_leaf
-        For every `Method` that does not tune the tree's size.
+        Each applies to every `Method` that does not set it, and to "gain ratio".
     cache_data : bool
         Keep on disk the results for your own data, as for the bundled data. What your own
         functions compute is never kept.
@@ -75,8 +75,9 @@ def compare(
     -------
     A row per `dataset`, `method` and `repeat`: the `accuracy`, the `tuning` score that chose the
     setting, `balanced accuracy` (or under "tuning" the folds' `std`), the `metrics`, the tree's
-    `leaves` and `depth`, and the setting. Its `attrs` say what share of the rows a split tests
-    on, and which score each column holds, for `conclusion` and `journal_table`.
+    `leaves` and `depth`, the search's number of `evaluations`, and the setting, with the tree's
+    limits on size. Its `attrs` say what share of the rows a split tests on, and which score each
+    column holds, for `conclusion` and `journal_table`.
     """
     design |= {"seed": seed, "max_depth": max_depth, "min_samples_leaf": min_samples_leaf}
     study = _study(protocol, design)

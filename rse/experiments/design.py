@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ class Study:
     evaluations: int | None = 100
     #: A larger dataset is sampled. None uses every row.
     max_rows: int | None = None
-    #: These two bind the methods that do not tune the tree's size.
+    #: Each of these two applies to every method that does not set it. See `Method.limits`.
     max_depth: int | None = DEFAULT_LIMITS["max_depth"]
     min_samples_leaf: int = DEFAULT_LIMITS["min_samples_leaf"]
     penalty_scale: str | None = "minmax"
@@ -41,6 +41,10 @@ class Study:
     shuffle_labels: bool = False
     #: If false, folds are cut in the order of the rows.
     shuffle_folds: bool = True
+
+    @property
+    def limits(self) -> dict[str, Any]:
+        return {"max_depth": self.max_depth, "min_samples_leaf": self.min_samples_leaf}
 
 
 _AS_IN_PAPER = Study(inner_folds=FOLDS, evaluations=None)

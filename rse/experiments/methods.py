@@ -18,7 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 from rse.experiments.design import Study
 from rse.search.estimator import RSESearchCV
 from rse.search.folds import Folds
-from rse.search.methods import BUILT_IN, DEFAULT_LIMITS, METHODS, Method, as_method
+from rse.search.methods import BUILT_IN, METHODS, Method, as_method
 from rse.tree import RSETreeClassifier
 
 #: Methods that have a name here, though they are no `Method`.
@@ -150,19 +150,18 @@ def peer_search(folds: Folds | int, scoring: str | Callable = "accuracy") -> Gri
 
 def model_of(method: Entrant, folds: Folds, study: Study, scoring: str | Callable) -> BaseEstimator:
     """The unfitted classifier that a method stands for. It tunes itself on `folds`."""
-    limits = {name: getattr(study, name) for name in DEFAULT_LIMITS}
     match method:
         case "majority":
             return DummyClassifier()
         case "gain ratio":
-            return RSETreeClassifier(criterion="gain_ratio", **limits)
+            return RSETreeClassifier(criterion="gain_ratio", **study.limits)
         case "scikit-learn":
             return peer_search(folds, scoring)
         case (_, classifier):
             unset = [name for name, value in classifier.get_params().items() if value is None]
             seeds = {name: study.seed for name in unset if name.endswith("random_state")}
             return clone(classifier).set_params(**seeds)
-    search = RSESearchCV(
+    return RSESearchCV(
         method,
         cv=study.inner_folds if study.shuffle_folds else folds,  # "auto" repeats a number
         scoring=scoring,
@@ -170,8 +169,8 @@ def model_of(method: Entrant, folds: Folds, study: Study, scoring: str | Callabl
         optimiser=study.optimiser,
         penalty_scale=study.penalty_scale,
         random_state=study.seed,
+        **as_method(method).limits(study.limits),
     )
-    return search if as_method(method).tunes_size else search.set_params(**limits)
 
 
 def setting_of(fitted: BaseEstimator) -> dict[str, Any]:

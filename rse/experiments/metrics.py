@@ -17,7 +17,7 @@ from rse.encoding import Table
 Metrics: TypeAlias = str | Iterable[str] | Mapping[str, str | Callable]
 #: The columns of `compare`'s results that no metric or parameter may take.
 TAKEN = {"dataset", "method", "repeat", "accuracy", "tuning", "balanced accuracy", "std"}
-TAKEN |= {"leaves", "depth", "undefined", "tried", "history", "setting", "trees"}
+TAKEN |= {"leaves", "depth", "evaluations", "undefined", "tried", "history", "setting", "trees"}
 #: The names of scikit-learn's scores that are shares, from 0 to 1, start with one of these.
 _SHARES = ("accuracy", "balanced_accuracy", "top_k", "roc_auc", "average_precision")
 _SHARES_OF_A_CLASS = ("f1", "precision", "recall", "jaccard")

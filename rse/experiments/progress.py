@@ -29,18 +29,21 @@ class _Output(io.TextIOBase):
         return len(text)
 
 
+def is_attended() -> bool:
+    """Whether this is a notebook's kernel, with a person at its front end."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    kernel = getattr(shell, "kernel", None)
+    if kernel is None:
+        return False
+    # A front end offers to answer input(). nbval and papermill do not.
+    return bool(kernel.get_parent().get("content", {}).get("allow_stdin"))
+
+
 def progress(results: Iterable[T], total: int, label: str = "") -> Iterator[T]:
     """Yield `results` as they come, and show how many of `total` are done."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if kernel := getattr(shell, "kernel", None):
-        # A front end offers to answer input(). nbval and papermill do not.
-        attended = kernel.get_parent().get("content", {}).get("allow_stdin")
-        file = _Output() if attended and total else sys.stderr
-        shown = attended or RELAYED in os.environ
-    else:
-        file = sys.stderr
-        shown = sys.stderr.isatty()
-    if shown and total:
+    is_watched = is_attended() or RELAYED in os.environ or sys.stderr.isatty()
+    if is_watched and total:
+        file = _Output() if is_attended() else sys.stderr
         # Calls differ much in length, so the mean of all predicts better than the last few.
         results = tqdm(
             results, label, total, False, file, smoothing=0, miniters=1, bar_format=_LAYOUT

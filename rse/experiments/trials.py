@@ -20,6 +20,7 @@ from rse.experiments.metrics import TAKEN, measure
 from rse.files.datasets import Dataset
 from rse.search.estimator import RSESearchCV
 from rse.search.folds import Folds
+from rse.search.methods import DEFAULT_LIMITS
 from rse.search.scorers import undefined_score
 from rse.search.scoring import balanced_accuracy_of
 from rse.tree import RSETreeClassifier
@@ -220,12 +221,15 @@ def _size(model: BaseEstimator) -> dict[str, int]:
 
 
 def _parameters(model: BaseEstimator, metrics: Mapping) -> dict[str, Any]:
-    """The paper's four parameters, if the tree uses its criterion, and any others that we tuned."""
+    """The setting of the tree that was scored, and how many settings its search tried."""
     tree = getattr(model, "best_estimator_", model)
-    chosen = {}
+    chosen: dict[str, Any] = {}
     if isinstance(tree, RSETreeClassifier) and tree.criterion == "rs":
-        chosen = {name: getattr(tree, name) for name in SETTING}
-    if isinstance(model, RSESearchCV):
-        chosen |= model.best_params_
+        chosen |= {name: getattr(tree, name) for name in SETTING}
+    chosen |= {name: getattr(tree, name) for name in DEFAULT_LIMITS if hasattr(tree, name)}
+    chosen |= getattr(model, "best_params_", {})
     taken = {*TAKEN, *metrics}
-    return {f"param_{name}" if name in taken else name: value for name, value in chosen.items()}
+    row = {f"param_{name}" if name in taken else name: value for name, value in chosen.items()}
+    if hasattr(model, "cv_results_"):
+        row["evaluations"] = len(model.cv_results_["params"])
+    return row

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -74,6 +75,10 @@ class Method:
     @property
     def tunes_size(self) -> bool:
         return any(name in SIZES for name in self.tuned)
+
+    def limits(self, limits: Mapping[str, Any] = DEFAULT_LIMITS) -> dict[str, Any]:
+        """Those of a study's limits on size that apply: each one that this method does not set."""
+        return {name: value for name, value in limits.items() if name not in self.tuned}
 
     def settings(self) -> pd.DataFrame:
         """The grid's settings, in order."""

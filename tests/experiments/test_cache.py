@@ -66,6 +66,14 @@ def test_an_interrupted_run_resumes(double, monkeypatch):
     assert LOG == [1, 2, 3]
 
 
+def test_a_tilde_is_the_home_folder(double, tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    monkeypatch.setenv("RSE_CACHE_DIR", "~/x")
+    run_all(double, [(1,)])
+    assert len(stored(tmp_path / "x")) == 1
+
+
 def test_a_warm_run_starts_no_workers(double, folder, monkeypatch):
     run_all(double, [(1,), (2,)], 1)
     assert len(stored(folder)) == 2

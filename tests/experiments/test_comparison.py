@@ -66,6 +66,22 @@ def test_the_limits_bind_only_the_methods_that_do_not_tune_size():
     assert depth[:2] == [1, 1] and depth[2] > 1 and depth[3] == 0
 
 
+def test_a_limit_that_a_method_does_not_tune_applies_to_it():
+    methods = ["GN", Method("deep", grid={"max_depth": [15]})]
+    methods.append(Method("leafy", grid={"min_samples_leaf": [1]}))
+    gini, deep, leafy = compare("survival", methods, repeats=1, n_jobs=1).itertuples()
+    assert deep.leaves == gini.leaves < leafy.leaves
+    assert (deep.min_samples_leaf, leafy.min_samples_leaf, leafy.max_depth) == (3, 1, 15)
+
+
+def test_each_row_holds_its_whole_setting():
+    results = compare("iris", ["SE", "CART", "scikit-learn"], repeats=1, inner_folds=2, n_jobs=1)
+    assert results.evaluations.tolist() == [1, 100, 36]
+    assert results.loc[0, ["r", "max_depth", "min_samples_leaf"]].tolist() == [1, 15, 3]
+    assert results.min_samples_leaf.notna().all()
+    assert results.criterion[2] in ("gini", "entropy")
+
+
 def test_a_users_data_is_cached_only_if_asked(tmp_path, monkeypatch):
     monkeypatch.setenv("RSE_CACHE_DIR", str(tmp_path))
     mine = ("mine", *rse.load_dataset("iris"))
