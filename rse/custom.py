@@ -126,7 +126,7 @@ def call(function: Callable, role: str, /, **data: np.ndarray) -> float:
 
 
 def weighted_spread(spread: Callable, x: np.ndarray, weight: np.ndarray) -> float:
-    """The spread of the values that have weight, in rising order, times their total weight.
+    """The spread of the values that have weight, which it gets in rising order.
 
     Equal values have none. Asking the function would leave its rounding to break ties.
     """
@@ -134,7 +134,7 @@ def weighted_spread(spread: Callable, x: np.ndarray, weight: np.ndarray) -> floa
     order = order[weight[order] > 0]
     if len(order) == 0 or x[order[0]] == x[order[-1]]:
         return 0.0
-    return weight.sum() * call(spread, "spread", x=x[order], weight=weight[order])
+    return call(spread, "spread", x=x[order], weight=weight[order])
 
 
 def describe_call(function: Callable, data: Mapping[str, np.ndarray]) -> str:

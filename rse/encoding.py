@@ -166,6 +166,9 @@ class Sample:
         keep = slice(None) if weight.all() else weight > 0
         return replace(self, X=self.X[keep], y=self.y[keep], weight=weight[keep])
 
+    def is_categorical(self, feature: int) -> bool:
+        return self.columns.levels[feature] is not None
+
     def counts(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The weight of each class among `rows`."""
         return np.bincount(self.y[rows], self.weight[rows], len(self.classes)).astype(float)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 def _shares(counts: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """Return p and ln p in rising order of p, with ln 0 given as 0."""
     c = np.asarray(counts, dtype=float)
-    if c.ndim == 0 or c.shape[-1] == 0 or not np.all(np.isfinite(c) & (c >= 0)):
+    if c.ndim == 0 or c.shape[-1] == 0 or not (np.isfinite(c) & (c >= 0)).all():
         raise ValueError("counts must be one or more finite, non-negative numbers")
     c = np.sort(c, axis=-1)
     total = c.sum(axis=-1, keepdims=True)

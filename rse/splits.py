@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import compress
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -26,69 +26,121 @@ class Split(NamedTuple):
 
 
 class Candidates(NamedTuple):
-    """The splits of one column at one node, with the class weights on each side."""
+    """The allowed splits of one column at one node. Each array has an entry for each split."""
 
-    splits: list[Split]
-    left: np.ndarray  # splits × classes
+    feature: int
+    threshold: np.ndarray
+    missing_left: np.ndarray
+    #: The weight of each class in the left child, splits × classes. Likewise `right`.
+    left: np.ndarray
     right: np.ndarray
+
+    def split(self, i: int) -> Split:
+        return Split(self.feature, float(self.threshold[i]), bool(self.missing_left[i]))
+
+    @property
+    def splits(self) -> list[Split]:
+        return [self.split(i) for i in range(len(self.threshold))]
 
 
 @dataclass(frozen=True)
 class Subset:
-    """D, the rows that reach a node, and the columns and child sizes allowed there."""
+    """D, the rows that reach a node, and the columns and child sizes allowed there.
 
+    This is the `node` that a rule for choosing a split gets.
+    """
+
+    #: All the training rows.
     sample: Sample
+    #: The positions in `sample` of the node's rows.
     rows: np.ndarray
     features: Iterable[int]
     min_samples_leaf: int = 1
     min_weight_leaf: float = 0.0
 
+    @cached_property
+    def y(self) -> np.ndarray:
+        """The class number of each of the node's rows."""
+        return self.sample.y[self.rows]
+
+    @cached_property
+    def weight(self) -> np.ndarray:
+        return self.sample.weight[self.rows]
+
+    @cached_property
+    def rows_by_class(self) -> list[np.ndarray]:
+        """For each class that is present, the positions of its rows among the node's."""
+        return [np.flatnonzero(self.y == k) for k in np.unique(self.y)]
+
+    def column(self, feature: int) -> np.ndarray:
+        """The node's values of a column: numbers with NaN where missing, or codes of levels."""
+        return self.sample.X[self.rows, feature]
+
     def candidates(self, feature: int) -> Iterator[Candidates]:
-        """Yield a column's admissible splits, in order and all at once, if it has any."""
-        sample = self.sample
-        rows = self.rows
-        values, position = np.unique(sample.X[rows, feature], return_inverse=True)
-        # Each distinct value's weight in each class, then its number of rows.
-        table = np.zeros((len(values), len(sample.classes) + 1))
-        np.add.at(table, (position, sample.y[rows]), sample.weight[rows])
+        """Yield a column's allowed splits, in order and all at once, if it has any."""
+        if len(self.rows) < 2 * self.min_samples_leaf:
+            return
+        x = self.column(feature)
+        values = np.unique(x)
+        if len(values) == 1:
+            return
+        # For each distinct value: its weight in each class, and last its number of rows.
+        position = values.searchsorted(x)
+        table = np.zeros((len(values), len(self.sample.classes) + 1))
+        np.add.at(table, (position, self.y), self.weight)
         table[:, -1] = np.bincount(position)
-        divide = _by_threshold if sample.columns.levels[feature] is None else _by_level
-        splits, left, right = divide(feature, values, table)
+        divide = _by_level if self.sample.is_categorical(feature) else _by_threshold
+        threshold, missing_left, left, right = divide(values, table)
+
         ok = np.minimum(left[:, -1], right[:, -1]) >= self.min_samples_leaf
         left, right = left[:, :-1], right[:, :-1]
-        ok &= np.minimum(left.sum(axis=1), right.sum(axis=1)) >= self.min_weight_leaf
+        if self.min_weight_leaf:
+            ok &= np.minimum(left.sum(axis=1), right.sum(axis=1)) >= self.min_weight_leaf
         if ok.any():
-            yield Candidates(list(compress(splits, ok)), left[ok], right[ok])
+            yield Candidates(feature, threshold[ok], missing_left[ok], left[ok], right[ok])
 
-    def left_rows(self, splits: list[Split]) -> Iterator[np.ndarray]:
+    def left_rows(self, candidates: Candidates) -> Iterator[np.ndarray]:
         """Which rows go left, splits × rows, in blocks of splits that bound the memory."""
-        feature = splits[0].feature
-        x = self.sample.X[self.rows, feature]
-        categorical = self.sample.columns.categorical[feature]
-        size = max(1, 2**20 // len(self.rows))
-        for start in range(0, len(splits), size):
-            _, threshold, missing_left = np.array(splits[start : start + size]).T[:, :, None]
-            yield goes_left(x, threshold, missing_left > 0, categorical)
+        x = self.column(candidates.feature)
+        categorical = self.sample.is_categorical(candidates.feature)
+        size = max(1, 2**20 // len(x))
+        for start in range(0, len(candidates.threshold), size):
+            threshold = candidates.threshold[start : start + size, None]
+            missing_left = candidates.missing_left[start : start + size, None]
+            yield goes_left(x, threshold, missing_left, categorical)
 
     def best(self, score: Callable[[Candidates], np.ndarray]) -> Split | None:
         """The first split with the lowest score (Algorithm 1, lines 2-19).
 
-        A score of `np.inf` forbids a split. If no split is allowed, the answer is None.
+        `score` gets one column's candidates at a time, and gives a number for each. `np.inf`
+        forbids a split. If no split is allowed, the answer is None.
         """
-        splits: list[Split] = []
-        scores: list[float] = []
-        for feature in self.features:
-            for candidates in self.candidates(feature):
-                splits += candidates.splits
-                scores.extend(score(candidates))
-        if min(scores, default=np.inf) == np.inf:
-            return None
-        return splits[first_minimum(np.array(scores))]
+        columns = [each for feature in self.features for each in self.candidates(feature)]
+        scores = [_checked(score(candidates), candidates) for candidates in columns]
+        lowest = np.concatenate([[np.inf], *scores]).min()
+        if not lowest > -np.inf:
+            raise ValueError(f"a split has the score {lowest}; to forbid one, give it np.inf")
+        if lowest < np.inf:
+            for candidates, of_column in zip(columns, scores, strict=True):
+                if (tied := is_tied(of_column, lowest)).any():
+                    return candidates.split(int(tied.argmax()))
+        return None
+
+
+def _checked(scores: ArrayLike, candidates: Candidates) -> np.ndarray:
+    scores = np.asarray(scores, dtype=float)
+    if scores.shape != candidates.threshold.shape:
+        n_splits = len(candidates.threshold)
+        raise ValueError(f"{n_splits} splits need a score each, but got the shape {scores.shape}")
+    return scores
+
+
+def is_tied(scores: np.ndarray, lowest: float) -> np.ndarray:
+    return scores <= lowest + TIE * abs(lowest)
 
 
 def first_minimum(scores: np.ndarray) -> int:
-    lowest = scores.min()
-    return int(np.argmax(scores <= lowest + TIE * abs(lowest)))
+    return int(is_tied(scores, scores.min()).argmax())
 
 
 def least_share(min_weight_fraction_leaf: float) -> float:
@@ -105,33 +157,42 @@ def goes_left(
 
 def _before(table: np.ndarray) -> np.ndarray:
     """The sum of the rows before each. Subtracting from a total would leave a residue."""
-    return np.concatenate([np.zeros_like(table[:1]), table.cumsum(axis=0)[:-1]])
+    sums = np.zeros(table.shape)
+    sums[1:] = table[:-1].cumsum(axis=0)
+    return sums
 
 
-def _by_level(feature: int, levels: np.ndarray, table: np.ndarray) -> Candidates:
-    """Each level against the rest."""
-    splits = [Split(feature, level) for level in levels.tolist()]
-    return Candidates(splits, table, _before(table) + _before(table[::-1])[::-1])
+def _by_level(levels: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each level against the rest, as the four arrays of `Candidates`."""
+    others = _before(table) + _before(table[::-1])[::-1]
+    return levels, np.zeros(len(levels), bool), table, others
 
 
-def _by_threshold(feature: int, values: np.ndarray, table: np.ndarray) -> Candidates:
-    """Each midpoint between neighbouring values, with any missing rows left and then right."""
-    gap = np.isnan(values)
-    missing = table[gap].sum(axis=0)
-    values = values[~gap]
-    table = table[~gap]
+def _by_threshold(values: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each midpoint between neighbouring values, likewise."""
+    if np.isnan(values[-1]):  # missing values are sorted last
+        return _with_missing(values[:-1], table[:-1], table[-1])
     low, high = values[:-1], values[1:]
     middle = low / 2 + high / 2  # the sum could overflow
-    thresholds = np.where((low <= middle) & (middle < high), middle, low).tolist()
-    left, right = _before(table)[1:], _before(table[::-1])[:0:-1]
-    if not gap.any():
-        return Candidates([Split(feature, t) for t in thresholds], left, right)
-    either_way = [Split(feature, t, side) for t in thresholds for side in (True, False)]
-    to_left = np.tile([[1], [0]], (len(thresholds), 1))
-    return Candidates(
-        [*either_way, Split(feature, np.inf)],
-        np.vstack([left.repeat(2, axis=0) + to_left * missing, table.sum(axis=0)]),
-        np.vstack([right.repeat(2, axis=0) + (1 - to_left) * missing, missing]),
+    threshold = np.where((low <= middle) & (middle < high), middle, low)
+    left = table[:-1].cumsum(axis=0)
+    right = table[:0:-1].cumsum(axis=0)[::-1]
+    return threshold, np.zeros(len(threshold), bool), left, right
+
+
+def _with_missing(
+    values: np.ndarray, table: np.ndarray, missing: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """Each threshold with the missing rows left and then right, and last those rows alone."""
+    threshold, _, left, right = _by_threshold(values, table)
+    missing_left = np.tile([True, False], len(threshold))
+    left = left.repeat(2, axis=0) + np.outer(missing_left, missing)
+    right = right.repeat(2, axis=0) + np.outer(~missing_left, missing)
+    return (
+        np.append(threshold.repeat(2), np.inf),
+        np.append(missing_left, False),
+        np.vstack([left, table.sum(axis=0)]),
+        np.vstack([right, missing]),
     )
 
 
