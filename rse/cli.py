@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import os
 import signal
 import sys
 from collections.abc import Iterable
@@ -19,6 +20,10 @@ def _jobs(text: str) -> int:
     if not text.removeprefix("-").isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError(f"give a number of cores, or -1 for all, not {text!r}")
     return int(text)
+
+
+def _path(text: str) -> Path:
+    return Path(os.path.expanduser(text))  # Windows's shells leave "~" as it is
 
 
 def _seed(text: str) -> int:
@@ -40,7 +45,7 @@ _LISTS = {
     "numerical": ("COLUMN", "treat these as numbers, though they could be codes"),
     "keep": ("COLUMN", "use these, though they look like identifiers, dates or leaks"),
     "cost": ("CLASS=WEIGHT", "what a mistake on a row of this class costs (default: 1)"),
-    "na_values": ("TEXT", "what marks a gap, besides an empty cell"),
+    "na_values": ("TEXT", "what marks a missing value, besides an empty cell"),
     "skip": ("LINE", "leave these lines out, such as units or a footnote"),
 }
 _SETTINGS = {
@@ -71,9 +76,11 @@ def _given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
 
 def _add_analyse(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("file", type=Path, metavar="FILE", help="CSV, TSV or xlsx; up to 50 MB and 5 million cells")
+    add(
+        "file", type=_path, metavar="FILE", help="CSV, TSV or xlsx; up to 50 MB and 5 million cells"
+    )
     add("--target", required=True, metavar="COLUMN", help="the column that holds the classes")
-    add("--out", type=Path, metavar="DIR", help="default: results/FILE_COLUMN")
+    add("--out", type=_path, metavar="DIR", help="default: results/FILE_COLUMN")
     add("--jobs", type=_jobs, default=-1, metavar="N", help="default: all cores")
     add("--seed", type=_seed, default=0, metavar="N", help="default: 0")
     add("--max-leaves", type=_leaves, metavar="N", help="the most leaves, or rules, in the tree")
@@ -83,9 +90,9 @@ def _add_analyse(command: argparse.ArgumentParser) -> None:
 
 def _add_predict(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("model", type=Path, metavar="MODEL", help="a tree from rse analyse or rse.export_json")
-    add("file", type=Path, metavar="FILE", help="by default, read as the model's own file was")
-    add("--out", type=Path, metavar="FILE", help="a CSV or TSV file (default: print the rows)")
+    add("model", type=_path, metavar="MODEL", help="a tree from rse analyse or rse.export_json")
+    add("file", type=_path, metavar="FILE", help="by default, read as the model's own file was")
+    add("--out", type=_path, metavar="FILE", help="a CSV or TSV file (default: print the rows)")
     _add_options(command, _READING)
     command.set_defaults(run=_predict)
 
@@ -108,7 +115,7 @@ def _parser() -> argparse.ArgumentParser:
         )
         command.add_argument("--all", action="store_true", help="also those beyond the paper")
     reproduce.add_argument(
-        "--out", type=Path, default="results", metavar="DIR", help="default: results"
+        "--out", type=_path, default="results", metavar="DIR", help="default: results"
     )
     reproduce.add_argument("--jobs", type=_jobs, default=-1, metavar="N", help="default: all cores")
     reproduce.add_argument(

@@ -20,4 +20,5 @@ jobs:
           python-version: |
             3.14
             3.11
+      - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run

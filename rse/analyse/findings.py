@@ -133,7 +133,7 @@ class Findings:
             )
             yield Passage(text, "leak")
         if not found and not self.reader.typed:
-            yield Passage("No column of this table nearly gives the class.")
+            yield Passage("Of the columns that were used, none nearly gives the class.")
 
     def choice(self) -> Iterator[Passage]:
         """Why this tree was chosen, and how to get any other that is clearly better."""

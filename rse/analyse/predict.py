@@ -1,8 +1,6 @@
 """Label the rows of a file with a saved tree."""
 
-import shutil
 import sys
-import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +11,7 @@ import pandas as pd
 
 import rse
 from rse.batch import Refused
+from rse.batch.folders import replace_file
 from rse.files.messages import Note, as_flags, naming
 from rse.files.reading import File
 from rse.files.values import inert
@@ -102,15 +101,7 @@ def _check_target(out: Path, *sources: Path) -> None:
 
 
 def _write_whole(content: bytes, out: Path) -> None:
-    """If the disk fills, an earlier file stays as it was."""
-    target = out.resolve()
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent) as staging:
-            staged = Path(staging, "rows")
-            staged.write_bytes(content)
-            if target.exists():  # its rows may be private
-                shutil.copymode(target, staged)
-            staged.replace(target)
+        replace_file(out.resolve(), content)
     except OSError as error:
         raise Refused(f"cannot write {out}: {error.strerror}") from error

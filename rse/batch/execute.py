@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ import nbformat
 from joblib import effective_n_jobs
 from jupyter_client import KernelClient, KernelManager
 from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_core.utils import ensure_event_loop
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 from papermill.engines import NBClientEngine
@@ -51,6 +52,16 @@ def tell(line: str) -> None:
 
 
 _tell_once = cache(tell)
+
+
+class _Exit(Exception):
+    """A cell called IPython's `exit()`, which ends the kernel as soon as that cell is done."""
+
+
+def _notice_exit(execute_reply: dict, **_: object) -> None:
+    for payload in execute_reply["content"].get("payload", []):
+        if payload["source"] == "ask_exit":
+            raise _Exit
 
 
 class _Status:
@@ -96,7 +107,7 @@ class _Manager(KernelManager):
 def _environment(scratch: Path, is_users: bool) -> dict[str, str]:
     environment = os.environ | {RELAYED: "1", "JPY_SESSION_NAME": ""}
     if folder := environment.get("RSE_CACHE_DIR"):  # the kernel runs in another folder
-        environment["RSE_CACHE_DIR"] = os.path.abspath(folder)
+        environment["RSE_CACHE_DIR"] = os.path.abspath(os.path.expanduser(folder))
     if not os.access(Path.home(), os.W_OK):  # or matplotlib warns, and names folders
         environment.setdefault("MPLCONFIGDIR", str(scratch))
     if not is_users:  # our figures do not depend on a user's settings
@@ -155,7 +166,7 @@ def execute(source: Path, values: dict, folder: Path, is_users: bool = False) ->
     """Run a notebook with these values of its parameters, and return it as it may be published.
 
     Ours run in `folder`. A user's own runs where it lies and with their settings, as in
-    JupyterLab. If a cell calls `sys.exit()`, `metadata.rse.stopped_at` is its number.
+    JupyterLab. If a cell exits before the last, `metadata.rse.stopped_at` is its number.
     """
     notebook = nbformat.v4.upgrade(nbformat.read(source, as_version=4))
     notebook.metadata.papermill = {}
@@ -163,40 +174,43 @@ def execute(source: Path, values: dict, folder: Path, is_users: bool = False) ->
     status = _Status(source.stem)
     try:
         with status.line, _kernel(source.parent if is_users else folder, is_users) as manager:
-            notebook = NBClientEngine.execute_notebook(
+            NBClientEngine.execute_notebook(
                 notebook,
                 "python3",
                 progress_bar=False,
                 stderr_file=status,
                 on_cell_execute=status.next_cell,
+                on_cell_executed=_notice_exit,
                 km=manager,
             )
+        _raise_any_error(notebook, f"{source.stem} failed in cell [{status.cell}]")
+    except _Exit:
+        pass
     except DeadKernelError as error:
         raise Failed(f"{source.stem} failed: its kernel died, perhaps out of memory") from error
-    stopped = _has_stopped(notebook, f"{source.stem} failed in cell [{status.cell}]")
+    code = [cell for cell in notebook.cells if cell.cell_type == "code" and cell.source.strip()]
+    has_stopped = status.cell < len(code)
     _clean(notebook, is_users)
-    notebook.metadata.rse = {"stopped_at": status.cell} if stopped else {}
+    notebook.metadata.rse = {"stopped_at": status.cell} if has_stopped else {}
     for cell in notebook.cells:
         if cell.id in injected:
             cell.source = _assignments(_as_published(injected[cell.id], folder))
     return notebook
 
 
-def _has_stopped(notebook: NotebookNode, failure: str) -> bool:
-    """Whether `sys.exit()` left cells unrun. Any other end before the last raises `Failed`."""
-    code = [cell for cell in notebook.cells if cell.cell_type == "code" and cell.source.strip()]
-    for cell in code:
-        if cell.metadata.papermill.exception:
-            errors = [output for output in cell.outputs if output.output_type == "error"]
-            if not errors:
-                raise Failed(failure)
-            error = errors[-1]
-            if error.ename == "KeyboardInterrupt":
-                raise KeyboardInterrupt
-            if error.ename != "SystemExit" or error.evalue not in ("", "0"):
-                raise Failed(" ".join(f"{failure}: {error.ename}: {error.evalue}".split()))
-            return cell is not code[-1]
-    return False
+def _raise_any_error(notebook: NotebookNode, failure: str) -> None:
+    """papermill only marks the cell that raised. A clean `sys.exit()` is no error."""
+    for cell in notebook.cells:
+        if not cell.metadata.papermill.exception:
+            continue
+        errors = [output for output in cell.outputs if output.output_type == "error"]
+        if not errors:
+            raise Failed(failure)
+        error = errors[-1]
+        if error.ename == "KeyboardInterrupt":
+            raise KeyboardInterrupt
+        if error.ename != "SystemExit" or error.evalue not in ("", "0"):
+            raise Failed(" ".join(f"{failure}: {error.ename}: {error.evalue}".split()))
 
 
 def _as_published(values: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -251,7 +265,10 @@ def _stop(futures: list[Future]) -> None:
 
 def run_each(run: Callable[[Path], None], sources: Iterable[Path], n_jobs: int) -> None:
     """Call `run` on each notebook, two at a time, and then raise `Failed` for all that failed."""
-    with _run_cache(), ThreadPoolExecutor(min(LANES, effective_n_jobs(n_jobs))) as pool:
+    n_lanes = min(LANES, effective_n_jobs(n_jobs))
+    # zmq warns under the event loop that Windows would otherwise give each thread.
+    start_loop = partial(ensure_event_loop, prefer_selector_loop=True)
+    with _run_cache(), ThreadPoolExecutor(n_lanes, initializer=start_loop) as pool:
         futures = [pool.submit(run, source) for source in sources]
         try:
             while wait(futures, timeout=1).not_done:  # on Windows, a plain wait ignores Ctrl-C

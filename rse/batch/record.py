@@ -23,7 +23,7 @@ _FULL_PATH = re.compile(r"(?<![\w.])(?:[A-Za-z]:)?[/\\](?:[^/\\]+[/\\])+")
 class Outcome:
     """What became of one notebook. `matched` is None if there was nothing to match."""
 
-    outcome: str = "not finished"  # or "done", "stopped" by sys.exit(), or "failed"
+    outcome: str = "not finished"  # or "done", "stopped" by an exit, or "failed"
     seconds: float | None = None
     matched: bool | None = None
     differences: list[Difference] = field(default_factory=list)
@@ -38,13 +38,8 @@ class Record:
     notebooks: dict[str, Outcome]
 
     @property
-    def ran(self) -> list[str]:
-        """The notebooks whose results this run wrote."""
-        return [name for name, run in self.notebooks.items() if run.outcome in ("done", "stopped")]
-
-    @property
-    def differing(self) -> dict[str, list[Difference]]:
-        return {name: run.differences for name, run in self.notebooks.items() if run.differences}
+    def differing(self) -> list[str]:
+        return [name for name, run in self.notebooks.items() if run.differences]
 
     @property
     def sentence(self) -> str:
@@ -60,14 +55,15 @@ class Record:
         why = "ran with other parameters" if self.changed else "is your own"
         groups = {
             "did not run to the end": unfinished,
-            "did not give the stored numbers": list(self.differing),
+            "did not give the stored numbers": self.differing,
             f"{why}, so there is nothing to match": unmatched,
             "gave the stored numbers": matched,
         }
         return " ".join(f"{_subject(names)} {did}." for did, names in groups.items() if names)
 
-    def write(self, folder: Path) -> None:
-        record = {
+    def as_json(self) -> dict[str, Any]:
+        """What run.json holds, and the index shows."""
+        return {
             "command": [_FULL_PATH.sub("", word) for word in self.command],
             "parameters": {
                 name: _FULL_PATH.sub("", spell(value)) for name, value in self.changed.items()
@@ -80,7 +76,9 @@ class Record:
             "not_pinned": not_pinned(),
             "notebooks": {name: asdict(run) for name, run in self.notebooks.items()},
         }
-        text = json.dumps(record, indent=2, ensure_ascii=False)
+
+    def write(self, folder: Path) -> None:
+        text = json.dumps(self.as_json(), indent=2, ensure_ascii=False)
         (folder / "run.json").write_text(text + "\n", encoding="utf-8")
 
 

@@ -1,6 +1,11 @@
-"""`rse reproduce` and `rse refresh`. A notebook's results replace earlier ones only once it
-has succeeded."""
+"""`rse reproduce` and `rse refresh`.
 
+When a run ends, the results of the notebooks that succeeded replace their earlier ones, together.
+"""
+
+import hashlib
+import re
+import shutil
 import tempfile
 import time
 from base64 import b64decode
@@ -10,16 +15,17 @@ import nbformat
 from joblib import effective_n_jobs
 from nbformat import NotebookNode
 
-from rse.batch import Failed, Refused, catalogue, folders
+from rse.batch import Failed, Refused, catalogue
 from rse.batch.catalogue import Request
 from rse.batch.execute import LANES, execute, run_each, tell
+from rse.batch.folders import Results, replace_file, writing
 from rse.batch.outputs import differences
 from rse.batch.record import Outcome, Record, not_pinned
 from rse.publish import book, pages
-from rse.publish.parameters import spell
+from rse.publish.parameters import spell, without_folders
 
-#: The figure that the README shows.
-_IN_README = "findings"
+#: The job that writes the record of the run, and the book.
+_SUMMARY = "summary of the run"
 _FOLDED_PROSE = (
     "<details><summary>About the run at the default parameters, not this one</summary>\n\n"
     "{}\n\n</details>"
@@ -39,6 +45,21 @@ def reproduce(requests: list[Request], out: Path, n_jobs: int) -> bool:
     return all(succeeded)
 
 
+def _folder_name(changed: dict[str, object]) -> str:
+    """Such as "datasets=Wine,Car_seed=3". A checksum keeps shortened names apart."""
+    items = sorted(changed.items())
+    name = "_".join(f"{key}={spell(value)}" for key, value in items)
+    short = re.sub(r"[^\w=,.-]", "-", name, flags=re.ASCII)[:80]
+    if short == name and all(value == without_folders(value) for _, value in items):
+        return name
+    return f"{short}-{hashlib.sha256(repr(items).encode()).hexdigest()[:8]}"
+
+
+def _copy_of(source: Path) -> str:
+    """Where a folder of results has its copy of a notebook."""
+    return f"notebooks/{source.name}"
+
+
 class _Run:
     """The notebooks whose results go to one folder."""
 
@@ -46,10 +67,16 @@ class _Run:
         self.requests = {request.source: request for request in requests}
         self.is_users = requests[0].is_users
         self.n_jobs = n_jobs
+        #: Those that have run, by name.
+        self.executed: dict[str, NotebookNode] = {}
+
         changed = {name: value for request in requests for name, value in request.changed.items()}
-        self.out = out / folders.folder_name(changed)
-        folders.check_replaceable(self.out, list(self.requests))
-        folders.make_folder(self.out)
+        folder = out / _folder_name(changed)
+        if (folder / "notebooks").resolve() == catalogue.NOTEBOOKS.resolve():
+            raise Refused(
+                f"results in {folder} would overwrite the notebooks; choose another --out"
+            )
+        self.results = Results(folder, self._expected_files())
 
         command = ["rse", "reproduce"]
         command += [source.name if self.is_users else source.stem[:2] for source in self.requests]
@@ -57,6 +84,17 @@ class _Run:
             command += ["-p", name, spell(value)]
         command += ["--jobs", str(n_jobs)]
         self.record = Record(command, changed, {source.stem: Outcome() for source in self.requests})
+
+    def _expected_files(self) -> list[str]:
+        """A notebook's stored outputs name the figures and tables that it will save."""
+        files = ["index.html", "run.json"]
+        for source in self.requests:
+            files.append(_copy_of(source))
+            for item in pages.items(nbformat.read(source, as_version=4), *pages.SAVED):
+                files += item.files.values()
+        if not self.is_users:
+            files += book.files(catalogue.NOTEBOOKS)
+        return files
 
     def carry_out(self) -> bool:
         failed = False
@@ -66,38 +104,60 @@ class _Run:
             tell(f"rse: {error}")
             failed = True
         finally:
-            self._write_summary()
+            # A user's notebook that failed has no page, and the record would describe an older one.
+            if self.executed or not self.is_users:
+                self._save()
+                print(f"Open {self.results.folder / 'index.html'}")
         if self.record.differing:
             others = ", ".join(not_pinned()) or "none"
             tell(f"Libraries that are not the pinned versions: {others}")
-        if self.record.ran or not self.is_users:
-            print(f"Open {self.out / 'index.html'}")
         print(self.record.sentence)
         return not failed and not self.record.differing
 
-    def _write_summary(self) -> None:
-        record = self.record
-        with folders.writing(self.out):
+    def _save(self) -> None:
+        for source in self.requests:
+            if source.stem not in self.executed:
+                self.results.discard(source.stem)
+        with writing("a temporary folder"):
+            self.record.write(self.results.staging(_SUMMARY))
             if not self.is_users:
-                summary = book.Summary(record.sentence, record.differing, not_pinned())
-                book.write(self.out, record.changed, record.ran, summary, catalogue.NOTEBOOKS)
-            if record.ran or not self.is_users:  # or it would describe an earlier run's page
-                record.write(self.out)
+                self._write_book()
+        self.results.save()
+
+    def _write_book(self) -> None:
+        """A notebook that did not run is shown as an earlier run left it, or else as stored."""
+        results = self.results
+        jobs = results.unchanged()
+        earlier = {}
+        for source in catalogue.select([], everything=True):
+            copy = _copy_of(source)
+            if source.stem in self.executed or results.is_edited(copy):
+                continue
+            if jobs.get(copy) == source.stem:
+                earlier[source.stem] = nbformat.read(results.folder / copy, as_version=4)
+            else:  # each is a job of its own, so that one which a reader has edited can stay
+                target = results.staging(f"stored {source.stem}") / copy
+                target.parent.mkdir()
+                shutil.copyfile(source, target)
+        run = book.Run(self.record.as_json(), self.executed, earlier, results.files())
+        book.write(results.staging(_SUMMARY), catalogue.NOTEBOOKS, run)
 
     def _run(self, source: Path) -> None:
         outcome = self.record.notebooks[source.stem]
         request = self.requests[source]
         start = time.monotonic()
         try:
-            notebook = self._execute_and_publish(request)
+            with writing("a temporary folder"):
+                notebook = self._execute_and_stage(request)
         except Failed:
             outcome.outcome = "failed"
             raise
         finally:
             outcome.seconds = round(time.monotonic() - start, 1)
+        self.executed[source.stem] = notebook
         if cell := notebook.metadata.rse.get("stopped_at"):
             outcome.outcome = "stopped"
-            tell(f"{source.stem}: stopped by sys.exit() in cell [{cell}]; the rest did not run")
+            tell(f"{source.stem}: stopped by an exit in cell [{cell}]; the rest did not run")
             return
         outcome.outcome = "done"
         if not self.is_users and not request.changed:
@@ -117,22 +177,19 @@ class _Run:
             return max(1, effective_n_jobs(self.n_jobs) // LANES)
         return self.n_jobs
 
-    def _execute_and_publish(self, request: Request) -> NotebookNode:
+    def _execute_and_stage(self, request: Request) -> NotebookNode:
         source = request.source
-        saved = Path("notebooks", source.name)
-        with folders.staged(self.out, folders.files_of(self.out / saved)) as staging:
-            place = {
-                "out": str(staging) if self.is_users else ".",
-                "n_jobs": self._cores_for(source),
-            }
-            values = place | request.values if request.uses_rse else request.values
-            notebook = execute(source, values, staging, self.is_users)
-            _add_notes(notebook, request)
-            notebook.metadata.rse["files"] = folders.files_in(staging)
-            (staging / "notebooks").mkdir(exist_ok=True)
-            nbformat.write(notebook, staging / saved)
-            if self.is_users:
-                pages.write_notebook(notebook, staging / "index.html", source=source)
+        staging = self.results.staging(source.stem)
+        values = request.values
+        if request.uses_rse:
+            out = str(staging) if self.is_users else "."
+            values = {"out": out, "n_jobs": self._cores_for(source)} | values
+        notebook = execute(source, values, staging, self.is_users)
+        _add_notes(notebook, request)
+        (staging / "notebooks").mkdir(exist_ok=True)
+        nbformat.write(notebook, staging / _copy_of(source))
+        if self.is_users:
+            pages.write_notebook(notebook, staging / "index.html", source=source)
         return notebook
 
 
@@ -140,8 +197,9 @@ def _add_notes(notebook: NotebookNode, request: Request) -> None:
     """Say if the run was cut short or had other parameters, and fold prose about the defaults."""
     notes = []
     if cell_number := notebook.metadata.rse.get("stopped_at"):
-        notes.append(f"> **The run stopped in cell [{cell_number}]**, which called `sys.exit()`.")
+        notes.append(f"> **The run stopped in cell [{cell_number}]**, which asked Python to exit.")
     if request.changed:
+        notebook.metadata.rse["changed"] = list(request.changed)
         for cell in notebook.cells:
             if cell.cell_type == "markdown" and "default-run" in cell.metadata.get("tags", []):
                 cell.source = _FOLDED_PROSE.format(cell.source)
@@ -163,9 +221,8 @@ def _refresh(source: Path) -> None:
     with tempfile.TemporaryDirectory() as unwanted:
         notebook = execute(source, {}, Path(unwanted))
     del notebook.metadata["rse"]
-    with folders.staged(source.parent) as staging:
-        nbformat.write(notebook, staging / source.name)
-        for item in pages.items(notebook, "figure"):
-            if item.name == _IN_README:
-                (staging / f"{_IN_README}.png").write_bytes(b64decode(item.data["image/png"]))
+    replace_file(source, f"{nbformat.writes(notebook)}\n".encode())
+    for item in pages.items(notebook, "figure"):
+        if item.name == book.FINDINGS:  # the README shows it too
+            replace_file(source.with_name(f"{item.name}.png"), b64decode(item.data["image/png"]))
     tell(f"{source.stem}: done")

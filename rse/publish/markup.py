@@ -1,8 +1,9 @@
 """Markdown and code as HTML that needs no script. Equations become MathML."""
 
 import re
+from xml.etree import ElementTree
 
-from latex2mathml.converter import convert
+from latex2mathml.converter import convert_to_element
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 from mdit_py_plugins.amsmath import amsmath_plugin
@@ -31,9 +32,11 @@ _PHRASE = 14
 
 def _equation(tex: str, options: dict[str, bool]) -> str:
     try:
-        math = convert(tex, display="block" if options["display_mode"] else "inline")
+        element = convert_to_element(tex, display="block" if options["display_mode"] else "inline")
     except Exception:  # a slip in a user's notebook must not cost them its results
         return f"<code>{escape(tex)}</code>"
+    # The converter writes its signs as character references, and leaves the author's text raw.
+    math = ElementTree.tostring(element, encoding="unicode").replace("&amp;#x", "&#x")
     for pattern, spaced in _SPACING.items():
         math = re.sub(pattern, spaced, math)
     return math

@@ -7,12 +7,12 @@ import html
 import mimetypes
 import re
 from base64 import b64encode
-from collections.abc import Container
-from dataclasses import dataclass
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 import jinja2
 from markupsafe import Markup
@@ -35,6 +35,8 @@ _FILES = {
     "figure": {"PNG": "figures/{}.png", "PDF": "figures/{}.pdf"},
     "table": {"CSV": "tables/{}.csv", "LaTeX": "tables/{}.tex"},
 }
+#: The kinds of output that have files.
+SAVED = ("figure", "table", "file")
 #: What a page can show, best first.
 _SHOWN = (
     "image/png",
@@ -45,7 +47,9 @@ _SHOWN = (
     "text/markdown",
     "text/latex",
 )
-_ACTIVE = re.compile(r"(?is)<(script|iframe)\b.*?</\1>|<link\b[^>]*>")
+_ACTIVE = re.compile(r"(?is)<(script|iframe)\b.*?</\1>|<(link|meta)\b[^>]*>")
+#: The parts of an address, by RFC 3986. Unlike `urlsplit`, it takes any text.
+_ADDRESS = re.compile(r"(?:(?P<scheme>[^:/?#]+):)?(?://(?P<host>[^/?#]*))?(?P<path>[^?#]*)")
 
 
 @dataclass
@@ -99,19 +103,16 @@ def _files(about: dict[str, str]) -> dict[str, str]:
 class Site:
     """Where a page stands, which decides what its links and pictures lead to."""
 
-    #: The results folder, if the notebook's files are there, and the way to it from the page.
-    folder: Path | None
+    #: The files in the folder of results, and the way to that folder from the page.
+    saved: Container[str] = ()
     up: str = ""
-    #: The names of the notebooks whose pages lie beside this one.
-    beside: Container[str] = ()
+    #: The address of the page that stands for each notebook, by the notebook's file name.
+    pages: Mapping[str, str] = field(default_factory=dict)
     #: The notebook that was run, beside which its prose finds pictures.
     source: Path | None = None
 
     def files(self, item: Item) -> dict[str, str]:
-        return {form: file for form, file in item.files.items() if self._has(file)}
-
-    def _has(self, file: str) -> bool:
-        return self.folder is not None and ".." not in file and (self.folder / file).is_file()
+        return {form: file for form, file in item.files.items() if file in self.saved}
 
     def picture(self, item: Item, mime: str) -> str:
         """The address of an output's picture."""
@@ -124,30 +125,36 @@ class Site:
         return Markup(re.sub(image, lambda tag: self._image(tag, attachments or {}), page))
 
     def _link(self, anchor: re.Match) -> str:
-        url = urlsplit(html.unescape(anchor[1]))
-        if url.scheme or not url.path:
+        scheme, _, path = _split(anchor[1])
+        if scheme:
             return anchor[0]
-        if url.path.removesuffix(".ipynb") in self.beside:
-            return anchor[0].replace(".ipynb", ".html", 1)
-        if self._has(unquote(url.path)):
+        if path in self.pages:
+            return anchor[0].replace(f'href="{path}', f'href="{self.pages[path]}', 1)
+        if path in self.saved:
             return anchor[0].replace('href="', f'href="{self.up}', 1)
-        return anchor[2]
+        return anchor[2] if path else anchor[0]
 
     def _image(self, tag: re.Match, attachments: dict) -> str:
-        url = urlsplit(html.unescape(tag[1]))
-        name = unquote(url.path)
-        if url.netloc:
-            return f'<a href="{tag[1]}">A picture on {html.escape(url.netloc)}</a>'
-        if url.scheme == "attachment" and name in attachments:
+        scheme, host, name = _split(tag[1])
+        if host:
+            return f'<a href="{tag[1]}">A picture on {html.escape(host)}</a>'
+        if scheme == "attachment" and name in attachments:
             mime, data = next(iter(attachments[name].items()))
             return tag[0].replace(tag[1], _data_address(mime, data))
-        if self.source and not url.scheme:
+        if self.source and not scheme:
             file = self.source.parent / name
             mime = mimetypes.guess_type(name)[0] or ""
             if mime.startswith("image/") and file.is_file():
                 data = b64encode(file.read_bytes()).decode()
                 return tag[0].replace(tag[1], _data_address(mime, data))
         return tag[0]
+
+
+def _split(attribute: str) -> tuple[str, str, str]:
+    """The scheme, host and path of the address in an HTML attribute."""
+    address = _ADDRESS.match(html.unescape(attribute))
+    assert address  # every part is optional
+    return address["scheme"] or "", address["host"] or "", unquote(address["path"])
 
 
 def _data_address(mime: str, data: str) -> str:
@@ -244,6 +251,7 @@ def write_notebook(
 
     `source` is the file of a user's own notebook, whose executed copy lies in notebooks/.
     """
-    cells = body(notebook, Site(path.parent, source=source), show_code)
+    saved = {file.relative_to(path.parent).as_posix() for file in path.parent.rglob("*")}
+    cells = body(notebook, Site(saved, source=source), show_code)
     page = TEMPLATES.get_template("base.html").render(title=heading(cells), body=cells)
     path.write_text(page, encoding="utf-8")

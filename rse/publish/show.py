@@ -9,10 +9,10 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pandas as pd
-from IPython import get_ipython
 from IPython.display import display
 from matplotlib.figure import Figure
 
+from rse.experiments.progress import is_attended
 from rse.plots.style import use_style
 from rse.publish import journal, latex, tables
 from rse.publish.panel_boxes import panel_boxes
@@ -31,7 +31,7 @@ class Show:
     that out, and take the caption from the metadata of its figure or table.
     """
 
-    def __init__(self, folder: str = "") -> None:
+    def __init__(self, folder: str | Path = "") -> None:
         self.folder = Path(folder).expanduser() if folder else None
         use_style()
 
@@ -162,12 +162,6 @@ class Show:
         path = (self.folder or Path()) / name
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
-
-
-def is_attended() -> bool:
-    """A front end offers to answer input(). nbval and papermill do not."""
-    kernel = getattr(get_ipython(), "kernel", None)
-    return bool(kernel and kernel.get_parent().get("content", {}).get("allow_stdin"))
 
 
 def _paragraph(sentence: str) -> dict[str, str]:

@@ -136,6 +136,7 @@ def to_html(table: pd.DataFrame, digits: int = 3, best: Best = None, links: str 
     def cell(text: str, column: int, row: int | None = None) -> str:
         tag = "th" if row is None or column < levels else "td"
         text = html.escape(text)
+        text = text.replace(" ± ", "&nbsp;±&nbsp;")
         if tag == "td" and column == linked:
             text = _NOTEBOOK.sub(_link, text)
         if tag == "td" and marks[row, column - levels]:

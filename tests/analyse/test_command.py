@@ -1,3 +1,4 @@
+import contextlib
 import html
 import re
 import shlex
@@ -5,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import nbformat
 import pandas as pd
 import pytest
@@ -12,7 +14,8 @@ import pytest
 import rse
 from rse import cli
 from rse.analyse import command as analyse
-from rse.batch import catalogue
+from rse.analyse import results
+from rse.batch import catalogue, folders
 from rse.files import preparation
 
 GOOD = "x,class\n" + "1,a\n2,b\n" * 10
@@ -141,10 +144,27 @@ def test_a_second_run_leaves_nothing_of_the_first_but_the_users_files(run):
     assert [path.name for path in Path("o/figures").iterdir()] == ["your_sketch.png"]
 
 
-def test_the_users_own_report_is_not_replaced(refusal):
+def test_the_users_report_and_model_are_not_replaced(refusal):
     Path("t.csv").write_text(GOOD)
     Path("report.html").write_text("mine")
-    assert "report.html is not from rse analyse" in refusal("t.csv", "--out", ".")
+    Path("your_model.json").write_text("mine")
+    assert "overwrite 'report.html', 'your_model.json'" in refusal("t.csv", "--out", ".")
+
+
+@pytest.mark.slow
+def test_the_notebook_keeps_the_model_of_each_table(tmp_path):
+    notebook = nbformat.read(analyse.NOTEBOOK, 4)
+    code = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
+    last = next(i for i, source in enumerate(code) if "results.save()" in source)
+    cells = code[:1] + ["max_leaves = 2; n_jobs = 1"] + code[1 : last + 1]
+    with contextlib.chdir(tmp_path), plt.rc_context():
+        for name in ("first", "second"):
+            Path(f"{name}.csv").write_text(GOOD.replace("x", name))
+            cells[1] += f"; path = '{name}.csv'"
+            exec("\n".join(cells), {})
+    for name in ("first", "second"):
+        tree = rse.load_json(tmp_path / f"results/{name}_class/your_model.json")
+        assert list(tree.feature_names_in_) == [name]
 
 
 def test_the_report_has_no_full_path(run, tmp_path, tmp_path_factory):
@@ -169,7 +189,7 @@ def test_from_an_untidy_file_to_labels_for_a_new_one(tmp_path, monkeypatch):
 
     monkeypatch.chdir("results/my-cars_Class")
     written = {path for path in Path().rglob("*") if path.is_file()}
-    assert written == set(map(Path, analyse._WRITTEN))
+    assert written == set(map(Path, [*results.FILES, folders.CHECKSUMS]))
     page = Path("report.html").read_text("utf-8")
     assert html.escape(tag) in page
     assert not re.search(r"<script|<b>doors|\.ipynb|15_gini|Warning", page)

@@ -104,12 +104,13 @@ def test_parameters_mean_what_they_would_in_jupyterlab():
 
 
 @pytest.mark.slow
-def test_counters_expected_errors_and_an_early_exit(capsys):
+@pytest.mark.parametrize("leave", ["import sys; sys.exit()", "exit()"])
+def test_counters_expected_errors_and_an_early_exit(capsys, leave):
     counter = "for i in '12': print(f'\\r{i}/3', end='', flush=True)\nprint('\\nscore', 6 * 7)"
     cells = [
         new_code_cell(counter),
         tagged("1 / 0", "raises-exception"),
-        new_code_cell("import sys; sys.exit()"),
+        new_code_cell(leave),
         new_code_cell("print(9 * 9)", outputs=[new_output("stream", text="an old result")]),
     ]
     page, saved = run(cells)
@@ -117,7 +118,7 @@ def test_counters_expected_errors_and_an_early_exit(capsys):
     assert "score 42" in page and "ZeroDivisionError" in page and "an old result" not in page
     assert "stopped in cell [3]" in page
     told = capsys.readouterr()
-    assert "stopped by sys.exit() in cell [3]" in told.err and "done" not in told.err
+    assert "stopped by an exit in cell [3]" in told.err and "done" not in told.err
     assert told.out.endswith("did not run to the end.\n")
 
 

@@ -32,7 +32,8 @@ def test_a_run_says_whether_it_gave_the_stored_numbers(trial, monkeypatch, capsy
     assert notebooks["01_trial"]["seconds"] > 0
     index = Path("results/index.html").read_text("utf-8")
     assert index.index(sentence) < index.index("score 0.75") < index.index("score 0.76")
-    assert "(pinned: 0.1)" in index and "pandas" not in index
+    assert index.count("(pinned: ") == index.count("(pinned: 0.1)") == 1
+    assert f"<li>pandas {version('pandas')}</li>" in index
     assert "score 0.76" in Path("results/notebooks/01_trial.html").read_text("utf-8")
 
 

@@ -1,19 +1,20 @@
-import errno
+import asyncio
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import nbformat
 import pandas as pd
 import pytest
 from jupyter_client import KernelClient
+from jupyter_core.utils import run_sync
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from rse.batch import Failed, catalogue, folders
+from rse.batch import catalogue, execute
 from rse.cli import main
 from rse.compiled.jit import NOTICE
 
@@ -121,7 +122,7 @@ def test_a_users_file_reaches_the_kernel_and_its_folder_reaches_no_page(trial, t
     (folder,) = Path("results").iterdir()
     assert folder.name.startswith("datasets=Wine,my.csv-outcome-")
     assert "[178, 30]" in (folder / "notebooks/01_trial.html").read_text("utf-8")
-    for file in folder.rglob("*.*"):
+    for file in folder.rglob("[!.]*.*"):
         text = file.read_text("utf-8")
         assert "my.csv" in text
         assert tmp_path.name not in text and "datasets.py" not in text
@@ -138,38 +139,59 @@ def test_the_papers_notebooks_divide_the_cores_while_others_wait(trial):
     assert [cell.outputs[0].text for cell in last] == ["1\n", "2\n", "2\n", "2\n"]
 
 
-@pytest.mark.parametrize("name", ["tables", "figures", "notebooks"])
-def test_a_file_in_the_way_is_refused_first(tmp_path, capsys, name):
-    (tmp_path / name).write_text("mine")
+@pytest.mark.parametrize(
+    "name",
+    [
+        "index.html",
+        "run.json",
+        "tables",
+        "notebooks/08_nemenyi.ipynb",
+        "tables/table_3_datasets.tex",
+    ],
+)
+def test_a_folder_where_a_users_file_is_in_the_way_is_refused_first(tmp_path, capsys, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("<title>Two-term RS-entropy trees, by me</title>")
+    before = set(tmp_path.rglob("*"))
     assert main(["reproduce", "03", "--out", str(tmp_path)]) == 2
-    assert f"{name} is not a folder" in capsys.readouterr().err
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+    assert f"would overwrite {name!r}" in capsys.readouterr().err
+    assert set(tmp_path.rglob("*")) == before
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs modes")
-def test_a_private_file_stays_private(tmp_path):
-    (tmp_path / "report.html").touch(mode=0o600)
-    with folders.staged(tmp_path) as staging:
-        (staging / "report.html").write_text("new")
-    assert (tmp_path / "report.html").read_text() == "new"
-    assert (tmp_path / "report.html").stat().st_mode & 0o777 == 0o600
+@pytest.mark.slow
+def test_an_edit_stays_where_it_is_until_its_notebook_runs(trial, capsys):
+    trial("1")
+    trial("2", name="18_template")
+    assert main(["reproduce", "01"]) == 1  # it has no stored outputs
+    copy = Path("results/notebooks/18_template.ipynb")
+    copy.write_text("my edit")
+    main(["reproduce", "01"])
+    assert copy.read_text() == "my edit"
+    assert not list(Path("results").glob("set_aside*"))
+    main(["reproduce", "18"])
+    assert Path("results/set_aside_1/notebooks/18_template.ipynb").read_text() == "my edit"
+    assert "set_aside_1" in capsys.readouterr().err
+    assert "earlier run" in Path("results/notebooks/01_trial.html").read_text("utf-8")
 
 
-def test_a_full_disk_is_one_line_and_spoils_nothing(tmp_path, monkeypatch):
-    for folder in ("new", "old"):
-        (tmp_path / folder).mkdir()
-        for name in "ab":
-            (tmp_path / folder / name).write_text(folder)
+def test_on_windows_each_lane_gets_the_event_loop_that_zmq_needs(monkeypatch):
+    made = []
 
-    def copy(source, target):
-        target.write_text("ne")
-        if source.name == "b":
-            raise OSError(errno.ENOSPC, "No space left on device")
+    class Policy:
+        def new_event_loop(self):
+            made.append(asyncio.SelectorEventLoop())
+            return made[-1]
 
-    monkeypatch.setattr(shutil, "copyfile", copy)
-    with pytest.raises(Failed, match="cannot write .*old: No space left on device"):
-        folders.publish(tmp_path / "new", tmp_path / "old")
-    assert [path.read_text() for path in (tmp_path / "old").iterdir()] == ["old", "old"]
+    monkeypatch.setattr("jupyter_core.utils.sys", Mock(platform="win32", version_info=(3, 11)))
+    monkeypatch.setattr(asyncio, "WindowsSelectorEventLoopPolicy", Policy, raising=False)
+    used = []
+
+    async def note_loop(_):
+        used.append(asyncio.get_running_loop())
+
+    execute.run_each(run_sync(note_loop), [Path("a")], 1)  # as nbclient runs its client
+    assert used == made
+    used[0].close()
 
 
 @pytest.mark.slow
@@ -287,14 +309,6 @@ def test_a_home_that_cannot_be_written_leaves_no_warning(trial, tmp_path, monkey
     assert nbformat.read("results/notebooks/01_trial.ipynb", 4).cells[-1].outputs == []
 
 
-@pytest.mark.parametrize("name", ["index.html", "run.json"])
-def test_a_users_own_index_or_record_is_not_overwritten(tmp_path, capsys, name):
-    (tmp_path / name).write_text("<title>Two-term RS-entropy trees, by me</title>")
-    assert main(["reproduce", "03", "--out", str(tmp_path)]) == 2
-    assert "rse did not write" in capsys.readouterr().err
-    assert [path.name for path in tmp_path.iterdir()] == [name]
-
-
 @pytest.mark.slow
 def test_with_other_parameters_the_headline_leads_and_prose_about_the_defaults_is_folded(trial):
     code = "from rse.publish.show import Show\nShow().headline([f'Mine leads by {seed}.'])"
@@ -304,6 +318,7 @@ def test_with_other_parameters_the_headline_leads_and_prose_about_the_defaults_i
         new_markdown_cell("It leads by *one*.", metadata={"tags": ["default-run"]})
     )
     nbformat.write(notebook, source)
+    trial(name="00_plain")
     assert main(["reproduce", "-p", "seed", "2"]) == 0
     index = Path("results/seed=2/index.html").read_text("utf-8")
     assert (
@@ -314,6 +329,8 @@ def test_with_other_parameters_the_headline_leads_and_prose_about_the_defaults_i
         r"not this one</summary>\s*<p>It leads by <em>one</em>.</p>\s*</details>", page
     )
     assert "is folded away" in page
+    assert "00_plain" not in index.partition('id="this-run"')[2].partition("</section>")[0]
+    assert "takes none" in Path("results/seed=2/notebooks/00_plain.html").read_text("utf-8")
 
 
 @pytest.mark.slow

@@ -8,10 +8,12 @@ from itertools import pairwise
 from urllib.parse import unquote, urldefrag
 
 import pytest
+from nbformat.v4 import new_markdown_cell, new_notebook
 
 import rse
 from rse.batch import catalogue
 from rse.cli import main
+from rse.publish import pages
 
 pytestmark = pytest.mark.browser
 PAGES = ["index.html", *(f"notebooks/{n.stem}.html" for n in catalogue.select([], True))]
@@ -43,11 +45,11 @@ def site(folder):
 
 
 @pytest.fixture(scope="module")
-def browser(folder):
+def browser():
     from playwright.sync_api import sync_playwright
 
-    program = shutil.which("chromium")
-    assert program, "these tests need chromium on the PATH"
+    program = shutil.which("google-chrome") or shutil.which("chromium")
+    assert program, "these tests need google-chrome or chromium on the PATH"
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
 
@@ -76,6 +78,33 @@ def test_with_no_network_every_page_is_whole(page, folder):
     page.goto((folder / "notebooks/01_entropies.html").as_uri())
     above, below = each(page, "math[display=block] mfrac > *", "e.getBoundingClientRect()")[:2]
     assert above["bottom"] <= below["top"]
+
+
+def test_a_users_page_fetches_nothing_whatever_it_holds(page, tmp_path):
+    asked = []
+
+    class Elsewhere(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_error(404)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Elsewhere) as server:
+        threading.Thread(target=server.serve_forever).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        content = (
+            f'<iframe src="{url}/frame"/>\n\n'
+            f'<video autoplay src="{url}/video" poster="{url}/poster">'
+            f'</video><img srcset="{url}/picture"><object data="{url}/object"></object>'
+            f'<p style="background: url({url}/style)">Mine</p><style>@import "{url}/sheet";</style>'
+        )
+        cells = [new_markdown_cell(part) for part in reversed(content.split("\n\n"))]
+        cells.insert(0, new_markdown_cell(f'<meta http-equiv="refresh" content="0; {url}/away">'))
+        pages.write_notebook(new_notebook(cells=cells), tmp_path / "mine.html")
+        page.goto((tmp_path / "mine.html").as_uri(), wait_until="networkidle")
+        assert page.get_by_text("Mine").is_visible()
+        page.goto(f"{url}/control")
+        server.shutdown()
+    assert set(asked) - {"/favicon.ico"} == {"/control"}
 
 
 def test_on_a_stalled_network_every_page_shows_its_text(page, site):
@@ -161,6 +190,7 @@ def test_on_paper_nothing_runs_off_the_page(page, site):
         assert all(each(page, "pre", "e.scrollWidth <= e.clientWidth")), name
         sizes = each(page, "table", "parseFloat(getComputedStyle(e).fontSize)")
         assert min(sizes, default=8) >= 8, name
+        assert not page.locator(".folded summary:visible").count(), name
 
 
 def test_every_equation_is_drawn_in_the_font_that_the_book_carries(page, site):
@@ -202,7 +232,8 @@ def test_a_reader_can_walk_from_the_findings_through_the_book(page, site, width)
     page.goto(site + "index.html")
     matched, answer = page.locator("main p").all()[:2]
     assert "gave the stored numbers" in matched.inner_text()
-    assert answer.inner_text().startswith(("Yes:", "Only in part:", "Not clearly:"))
+    assert answer.inner_text() == page.locator(".answer p").first.inner_text()
+    assert "default settings" not in answer.inner_text()
     assert page.locator("#findings img").is_visible()
     page.click(".parts a >> nth=0")
     seen = []

@@ -9,10 +9,13 @@ from markupsafe import Markup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output, new_raw_cell
 
 from rse.batch import catalogue
+from rse.batch.record import Record
 from rse.publish import book, markup, pages, show, tables
 
 MARKUP = '<img src="x"> & $a$'
-SUMMARY = book.Summary("It matched.", {}, [])
+ANSWER = (
+    "## The answer\n\n*At the default settings:* it holds.\n\n- By [one](01_a.ipynb#x) [point](#y)."
+)
 
 
 @pytest.fixture
@@ -31,35 +34,42 @@ def shown(monkeypatch):
 def verdicts(shown, folder=""):
     shown.clear()
     out = show.Show(folder)
-    out.findings([f"It holds {'now' if folder else 'as stored'}. {MARKUP}"])
-    out.figure(plt.subplots(figsize=(2, 1))[0], "findings", caption=MARKUP)
+    out.figure(plt.subplots(figsize=(3 if folder else 2, 1))[0], "findings", caption=MARKUP)
     out.table(pd.DataFrame({"see": ["01_a#Part"]}), "table_5_x", caption="Five.", links="see")
     cells = [
         new_markdown_cell("# Verdicts\n\nSee Fig. 1 in [one](01_a.ipynb). Or [me](../README.md)."),
+        new_markdown_cell(ANSWER, metadata={"tags": ["default-run", "answer"]}),
         new_code_cell("import rse"),
         new_code_cell("work()", outputs=[*shown, new_output("stream", name="stderr", text="/lib")]),
     ]
     return new_notebook(cells=cells)
 
 
+def index_of(folder, executed, changed=None):
+    """Write the book of the notebooks in a folder to its subfolder, out."""
+    out = folder / "out"
+    files = {file.relative_to(out).as_posix() for file in out.rglob("*")}
+    record = Record([], changed or {}, {}).as_json()
+    book.write(out, folder, book.Run(record, executed, {}, files))
+    return (out / "index.html").read_text("utf-8")
+
+
 @pytest.mark.slow
-def test_the_index_takes_the_findings_from_this_run_or_else_says_so(tmp_path, shown):
-    nbformat.write(new_notebook(cells=[new_markdown_cell("# A")]), tmp_path / "01_a.ipynb")
+def test_the_index_gives_the_answer_and_says_whether_its_notebook_ran(tmp_path, shown):
+    first = new_markdown_cell("# A\n\n*At the default settings:* **it wins.** By far.")
+    nbformat.write(new_notebook(cells=[first]), tmp_path / "01_a.ipynb")
     nbformat.write(verdicts(shown), tmp_path / "12_v.ipynb")
     out = tmp_path / "out"
-    (out / "notebooks").mkdir(parents=True)
-    (out / "notebooks/12_v.ipynb").write_text('{"cells": [')
-    for _ in range(2):  # the copy of the stored notebook must not pass for a result
-        book.write(out, {}, [], SUMMARY, tmp_path)
-        index = (out / "index.html").read_text("utf-8")
-        assert index.index("It holds as stored") < index.index("rse reproduce 12")
-        assert "Stored outputs" in index
-        assert "<small>See Fig. 1 in one.</small>" in index
+    index = index_of(tmp_path, {})
+    assert index.index("<p>It holds.</p>") < index.index("rse reproduce 12")
+    assert 'href="notebooks/01_a.html#x"' in index and 'href="notebooks/12_v.html#y"' in index
+    assert "Stored outputs" in index and "The answer" not in index
+    assert "<small>See Fig. 1 in one.</small>" in index and "<small>It wins.</small>" in index
+    assert "this run" not in (out / "notebooks/12_v.html").read_text("utf-8").lower()
 
-    nbformat.write(verdicts(shown, out), out / "notebooks/12_v.ipynb")
-    book.write(out, {}, ["12_v"], SUMMARY, tmp_path)
-    index, page = ((out / f).read_text("utf-8") for f in ("index.html", "notebooks/12_v.html"))
-    assert "It holds now" in index and "rse reproduce 12" not in index
+    index = index_of(tmp_path, {"12_v": verdicts(shown, out)})
+    page = (out / "notebooks/12_v.html").read_text("utf-8")
+    assert "It holds" in index and "rse reproduce 12" not in index
     assert 'href="notebooks/12_v.html#table-table_5_x"' in index
     for part in ('id="table-table_5_x"', "<b>Table 5.</b> Five.", 'href="01_a.html#Part"'):
         assert part in page
@@ -74,7 +84,7 @@ def test_a_page_can_stand_alone(tmp_path, shown):
     pages.write_notebook(verdicts(shown), tmp_path / "report.html", show_code=False)
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "<title>Verdicts</title>" in page and "work" not in page.split("<body>")[1]
-    assert re.findall(r'<\w+ [^<>]*(?:src|href)="(.{5})', page) == ["data:"] * 2
+    assert re.findall(r'<\w+ [^<>]*(?:src|href)="([^#].{4})', page) == ["data:"] * 2
 
 
 @pytest.mark.parametrize("path", catalogue.select([], everything=True), ids=lambda path: path.stem)
@@ -116,6 +126,11 @@ def test_every_kind_of_output_is_shown_or_owned_up_to(tmp_path, data, expected):
         ("![](<my plot.png>)", 'src="data:image/png;base64,cG5n"'),
         ("![](https://example.org/a.png)", '<a href="https://example.org/a.png">'),
         ("\\begin{align}\na &= b \\\\\nc &= d\n\\end{align}", "<mtable"),
+        (r"$\text{if x<y and y>0}$", "x&lt;y"),
+        (
+            '<a href="http://[host]:8888/">it</a> ![](http://[host]/a.png)',
+            'http://[host]:8888/">it',
+        ),
     ],
 )
 def test_pictures_and_equations_in_prose(tmp_path, source, expected):
@@ -138,9 +153,9 @@ def test_after_other_parameters_the_runs_own_figures_come_before_the_findings(tm
     show.Show(out).table(pd.DataFrame({"a": [1]}), "mine", caption="My table.")
     ran = new_notebook(cells=[new_markdown_cell("# A"), new_code_cell("", outputs=shown[:])])
     nbformat.write(ran, tmp_path / "01_a.ipynb")
-    nbformat.write(ran, out / "notebooks/01_a.ipynb")
-    book.write(out, {"seed": 3}, ["01_a"], SUMMARY, tmp_path)
-    index = (out / "index.html").read_text("utf-8")
+    ran.metadata.rse = {"changed": ["seed"]}
+    index = index_of(tmp_path, {"01_a": ran, "12_v": verdicts(shown, out)}, {"seed": 3})
+    assert '<img src="notebooks/images/' in index.partition("It holds")[2].partition("</sec")[0]
     in_order = ['<img src="figures/mine.png"', "My table.", "Not from this run", "It holds"]
     assert sorted(in_order, key=index.index) == in_order
     assert index.count("My table.") == 1
@@ -152,7 +167,7 @@ def test_a_cell_tagged_finding_is_repeated_under_the_title(shown):
     found = new_code_cell("", outputs=shown, metadata={"tags": ["finding"]})
     prose = map(new_markdown_cell, ["> A note.", "# Title", "The method."])
     notebook = new_notebook(cells=[*prose, found])
-    words = Markup(pages.body(notebook, pages.Site(None))).striptags()
+    words = Markup(pages.body(notebook, pages.Site())).striptags()
     assert words == "A note. Title It wins. The method. It wins."
     assert len(notebook.cells) == 4
 
