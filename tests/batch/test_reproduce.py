@@ -90,7 +90,7 @@ def test_a_failing_cell_names_the_notebook_and_keeps_earlier_results(trial, caps
     write = "with open('result.txt', 'w') as file: file.write('{}')"
     for code, status in ((write.format("good"), 0), (write.format("bad") + "\n1 / 0", 1)):
         trial(code)
-        trial("print('later')", name="03_later")
+        trial(name="03_later")
         assert main(["reproduce", "--jobs", "1"]) == status
         assert Path("results/result.txt").read_text() == "good"
     assert "01_trial failed in cell [3]: ZeroDivisionError" in capsys.readouterr().err
@@ -294,7 +294,7 @@ def test_a_users_settings_do_not_reach_our_notebooks(trial, tmp_path, monkeypatc
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
     code = "print(m.rcParams['text.usetex'], 'inline' in m.get_backend(), 'mine' in dir())"
     trial("import matplotlib as m", code)
-    assert main(["reproduce"]) == 0
+    assert main(["reproduce"]) == 1  # it has no stored outputs
     cell = nbformat.read("results/notebooks/01_trial.ipynb", 4).cells[-1]
     assert cell.outputs[0].text == "False True False\n"
 

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output, new_raw_cell
 
 from rse.batch import catalogue
-from rse.batch.record import Record
+from rse.batch.record import Outcome, Record
 from rse.publish import book, markup, pages, show, tables
 
 MARKUP = '<img src="x"> & $a$'
@@ -49,7 +49,7 @@ def index_of(folder, executed, changed=None):
     """Write the book of the notebooks in a folder to its subfolder, out."""
     out = folder / "out"
     files = {file.relative_to(out).as_posix() for file in out.rglob("*")}
-    record = Record([], changed or {}, {}).as_json()
+    record = Record([], changed or {}, {"01_a": Outcome()}).as_json()
     book.write(out, folder, book.Run(record, executed, {}, files))
     return (out / "index.html").read_text("utf-8")
 
