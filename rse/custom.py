@@ -1,23 +1,32 @@
 """Take a user's function: its kind, its parameters and its errors.
 
-A function has one of three roles, named as the tree's arguments are: "criterion", "penalty" or
-"spread". Its first arguments are data, and any others are its parameters.
+A function has one of four roles, named as the tree's arguments are: "criterion", "penalty",
+"spread" or "choose_split". Its first arguments are data, and any others are its parameters.
 """
 
 import inspect
+import math
+import traceback
 from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 #: The data that a function in each role gets. A criterion may take `CHILDREN` instead.
-DATA = {"criterion": ("counts",), "penalty": ("x", "y", "weight"), "spread": ("x", "weight")}
+DATA = {
+    "criterion": ("counts",),
+    "penalty": ("x", "y", "weight"),
+    "spread": ("x", "weight"),
+    "choose_split": ("node",),
+}
 CHILDREN = ("left", "right")
 _HOW_TO_SCORE_A_SPLIT = "A score of a whole split must name its first two arguments left and right"
 
 
 def name_of(function: object) -> str:
-    return getattr(getattr(function, "func", function), "__name__", repr(function))
+    function = getattr(function, "func", function)  # that of a partial
+    return getattr(function, "__name__", repr(function))
 
 
 def _arguments(function: object) -> list[inspect.Parameter]:
@@ -58,7 +67,7 @@ def own_parameters(**functions: object) -> dict[str, object]:
 
 def values_in(column: np.ndarray) -> list:
     """A parameter's values in a table of settings, where an empty cell stands for None."""
-    return [None if value != value else value for value in column.tolist()]
+    return [None if isinstance(v, float) and math.isnan(v) else v for v in column.tolist()]
 
 
 def bind(
@@ -83,8 +92,8 @@ def bind(
                     raise ValueError(_needs_a_value(function, role, name))
                 values[name] = setting[name]
         bound[role] = partial(function, **values)
-    if "penalty" in bound:
-        _check_weights(bound["penalty"], setting)
+        if role in ("penalty", "choose_split"):
+            _check_weights(bound[role], role, setting)
     return bound
 
 
@@ -95,14 +104,14 @@ def _needs_a_value(function: Callable, role: str, name: str) -> str:
     return message
 
 
-def _check_weights(penalty: Callable, setting: Mapping[str, float]) -> None:
-    """Refuse a λ or μ that would do nothing, since a penalty replaces the term that they weigh."""
-    received = own_parameters(penalty=penalty)
+def _check_weights(function: Callable, role: str, setting: Mapping[str, float]) -> None:
+    """Refuse a λ or μ that would do nothing, since a function replaces the term that they weigh."""
+    received = own_parameters(**{role: function})
     for name in ("lam", "mu"):
         if setting[name] not in (0, received.get(name, 0)):
             raise ValueError(
-                f"{name} weighs the paper's second term, which penalty replaces; leave it at "
-                f"0, or give {name_of(penalty)} a parameter of that name with no other value"
+                f"{name} weighs the paper's second term, which {role} replaces; leave it at "
+                f"0, or give {name_of(function)} a parameter of that name with no other value"
             )
 
 
@@ -120,9 +129,22 @@ def call(function: Callable, role: str, /, **data: np.ndarray) -> float:
     except Exception as error:
         raise ValueError(
             f"the {role} {name_of(function)} must return one finite number, but failed on "
-            f"{describe_call(function, data)}: {error}"
+            f"{describe_call(function, data)}: {error}{line_of(error)}"
         ) from error
     return value
+
+
+def line_of(error: Exception) -> str:
+    """Where in the user's code an error arose, in brackets, if it did."""
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        file = Path(frame.filename)
+        if not (is_installed(file) or file.is_relative_to(Path(__file__).parent)):
+            return f" (line {frame.lineno}, in {frame.name})"
+    return ""
+
+
+def is_installed(file: Path) -> bool:
+    return bool({"site-packages", "dist-packages"} & set(file.parts))
 
 
 def weighted_spread(spread: Callable, x: np.ndarray, weight: np.ndarray) -> float:

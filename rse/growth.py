@@ -9,7 +9,7 @@ from numbers import Integral, Real
 import numpy as np
 
 from rse.criterion import TwoTerm
-from rse.custom import name_of
+from rse.custom import line_of, name_of
 from rse.encoding import Sample
 from rse.nodes import RECORD, Nodes
 from rse.splits import TIE, Split, Subset, goes_left
@@ -109,7 +109,7 @@ def _ask(rule: Rule, node: Subset) -> Split | None:
     except Exception as error:
         raise ValueError(
             f"the rule {name_of(rule)} failed on a node of {len(node.rows)} rows: "
-            f"{type(error).__name__}: {error}"
+            f"{type(error).__name__}: {error}{line_of(error)}"
         ) from error
     if split is not None and (fault := _fault_of(split, node)):
         raise ValueError(f"the rule {name_of(rule)} returned {split!r:.200}, {fault}")

@@ -16,15 +16,15 @@ from sklearn.utils import Bunch, check_random_state
 from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
-from rse import compiled, pruning
+from rse import compiled, custom, pruning
 from rse.base import BaseTree, class_weighted
 from rse.checks import check_range, check_scale
 from rse.criterion import TwoTerm, negative_gain_ratio
 from rse.encoding import Features, Sample
-from rse.growth import grow
+from rse.growth import Rule, grow
 from rse.nodes import Nodes, normalise
 from rse.scores import with_functions
-from rse.splits import least_share
+from rse.splits import Split, least_share
 
 # Making a new generator takes a tenth of a small tree's time, so the trees take turns to seed one.
 _GENERATOR = np.random.RandomState()
@@ -63,6 +63,10 @@ class RSETreeClassifier(BaseTree):
         included. It gets one child's values of the split column (integer codes, or floats scaled
         by `penalty_scale` with NaN for a gap), its class numbers and its weights. It is not
         compiled.
+    choose_split : callable or None
+        A rule `f(node, ...)` takes the place of the whole criterion. It gets a `rse.splits.Subset`,
+        and returns a `rse.splits.Split`, or None for a leaf. The plain grower calls it. `r` and `s`
+        then only say which entropy is stored with the nodes, for pruning and importances.
     criterion_params : dict or None
         The values of those functions' further parameters, by name. One named r, s, lam or mu
         takes the tree's value only if it has neither a value here nor a default.
@@ -106,6 +110,7 @@ class RSETreeClassifier(BaseTree):
         "criterion_params": [dict, None],
         "penalty": [callable, None],
         "spread": [callable, None],
+        "choose_split": [callable, None],
         "grower": [StrOptions({"compiled", "plain"})],
         "max_leaf_nodes": [Interval(Integral, 2, None, closed="left"), None],
         "ordered_categories": ["boolean"],
@@ -142,6 +147,7 @@ class RSETreeClassifier(BaseTree):
         criterion_params: dict | None = None,
         penalty: Callable[..., float] | None = None,
         spread: Callable[..., float] | None = None,
+        choose_split: Callable[..., Split | None] | None = None,
         max_leaf_nodes: int | None = None,
         max_depth: int | None = None,
         min_samples_split: float = 2,
@@ -165,6 +171,7 @@ class RSETreeClassifier(BaseTree):
         self.criterion_params = criterion_params
         self.penalty = penalty
         self.spread = spread
+        self.choose_split = choose_split
         self.max_leaf_nodes = max_leaf_nodes
         self.max_depth = max_depth
         self.min_samples_split = min_samples_split
@@ -207,8 +214,12 @@ class RSETreeClassifier(BaseTree):
 
     def measure(self) -> TwoTerm:
         """The criterion that the parameters describe. Raises ValueError if they describe none."""
+        measure = TwoTerm(self.r, self.s, self.lam, self.mu, self.penalty_scale)
+        if self.choose_split is not None:
+            self._rule()
+            return measure
         measure = with_functions(
-            TwoTerm(self.r, self.s, self.lam, self.mu, self.penalty_scale),
+            measure,
             self.criterion_params,
             criterion=self.criterion,
             penalty=self.penalty,
@@ -220,12 +231,22 @@ class RSETreeClassifier(BaseTree):
             raise ValueError("criterion='gain_ratio' has no penalty: lam and mu must be 0")
         return replace(measure, r=1.0, s=1.0, entropy=negative_gain_ratio)
 
+    def _rule(self) -> Rule | None:
+        """`choose_split`, given the values of its parameters."""
+        if self.choose_split is None:
+            return None
+        if self.criterion != "rs" or self.penalty or self.spread:
+            raise ValueError("choose_split replaces criterion, penalty and spread; drop those")
+        setting = {"r": self.r, "s": self.s, "lam": self.lam, "mu": self.mu}
+        functions = {"choose_split": self.choose_split}
+        return custom.bind(functions, self.criterion_params or {}, setting)["choose_split"]
+
     def _grow(self, sample: Sample, presorted: compiled.Grower | None) -> Nodes:
         measure = self.measure()
         check_range(self.r, self.s, len(sample.classes))
         limits = self._limits(int((sample.weight > 0).sum()))
         seed = self._seed()
-        if self.grower == "compiled" and compiled.supports(measure):
+        if self.grower == "compiled" and self.choose_split is None and compiled.supports(measure):
             grower = presorted or compiled.Grower(sample, once=True)
             options = compiled.Options(self.min_weight_fraction_leaf, self._n_drawn(), seed)
             try:
@@ -247,7 +268,7 @@ class RSETreeClassifier(BaseTree):
 
         return grow(
             sample,
-            measure,
+            self._rule() or measure,
             measure=measure,
             min_weight_leaf=least_share(self.min_weight_fraction_leaf) * sample.weight.sum(),
             draw_features=None if seed is None else draw_features,

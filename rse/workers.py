@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,8 @@ _PACKAGE = Path(__file__).parent
 _PRESENTATION = {"plots", "publish", "batch", "analyse", "cli.py"}
 #: Undoes the last `use_cluster`.
 _CLUSTER = ExitStack()
+#: Each is told the share of a slow search that is done. A progress bar adds itself here.
+LISTENERS: list[Callable[[float], None]] = []
 
 
 @cache
@@ -60,6 +63,18 @@ def n_workers(n_jobs: int | None) -> int:
     return sum(client.nthreads().values())
 
 
+def step_reporter(n_steps: int) -> Callable[[], None]:
+    """A function to call after each step of a slow search. It tells the `LISTENERS`."""
+    steps = count(1)
+
+    def report() -> None:
+        share = min(next(steps) / n_steps, 1.0)
+        for listener in LISTENERS:
+            listener(share)
+
+    return report
+
+
 def in_order(function: Callable, items: Iterable, n_jobs: int | None) -> list:
     """`function(item)` for each item, by threads unless joblib is told otherwise."""
     if dask_client():
@@ -70,16 +85,20 @@ def in_order(function: Callable, items: Iterable, n_jobs: int | None) -> list:
     return Parallel(n_jobs, prefer="threads")(delayed(function)(item) for item in items)
 
 
-def as_finished(function: Callable, items: Iterable, n_jobs: int | None) -> Iterator:
-    """`function(item)` for each item, in any order, by processes unless joblib is told otherwise.
+def as_finished(
+    function: Callable, items: Iterable, n_jobs: int | None, prefer: str | None = None
+) -> Iterator:
+    """`function(item)` for each item, in any order, by processes unless told otherwise.
 
     An item is taken only shortly before a worker is free for it.
     """
     if dask_client():
         return (result for _, result in _on_cluster(function, items))
+    if effective_n_jobs(n_jobs) == 1:
+        return map(function, items)
     streams = get_active_backend()[0].supports_return_generator
     return_as = "generator_unordered" if streams else "list"
-    parallel = Parallel(n_jobs, return_as=return_as, batch_size=1)
+    parallel = Parallel(n_jobs, return_as=return_as, batch_size=1, prefer=prefer)
     return iter(parallel(delayed(function)(item) for item in items))
 
 

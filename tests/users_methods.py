@@ -17,6 +17,16 @@ def gini(counts):
     return 1 - ((counts / counts.sum()) ** 2).sum()
 
 
+def gini_rule(node):
+    def score(candidates):
+        left, right = candidates.left, candidates.right
+        n_left, n_right = left.sum(axis=1), right.sum(axis=1)
+        return (n_left * rse.gini(left) + n_right * rse.gini(right)) / (n_left + n_right)
+
+    return node.best(score)
+
+
 split = rse.Method("split", criterion=shannon)
 entropy = rse.Method("entropy", criterion=gini)
 tuned = rse.Method("tuned", bounds={"lam": (0, 1)})
+rule = rse.Method("rule", choose_split=gini_rule)

@@ -14,7 +14,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from enum import IntEnum
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from itertools import chain, islice
 from pathlib import Path
@@ -28,10 +28,10 @@ from joblib import Memory, parallel_config
 from platformdirs import user_cache_path
 
 from rse import workers
-from rse.experiments.parcels import Parcel
 from rse.experiments.progress import progress
 from rse.files.datasets import DATA, Dataset
 from rse.search.methods import Method
+from rse.search.pickle_by_value import Parcel, opened
 
 _LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
 #: The packages whose code `fingerprint` covers, and those that only hold data.
@@ -75,7 +75,7 @@ class _Describer(pickle.Pickler):
             self.kept = min(self.kept, _Kept.FOR_THE_RUN)
         if isinstance(value, Method) and value.origin:
             self.kept = _Kept.FOR_THE_BATCH
-            return value.origin
+            return repr(value.origin)
         return None
 
 
@@ -157,10 +157,10 @@ class _Store:
                 os.remove(lock.lock_file)
 
 
-def _call(task: tuple[str, list]) -> tuple[str, Any]:
+def _call(task: tuple[str, list], **config: Any) -> tuple[str, Any]:
     key, call = task
-    function, *arguments = (part.value if isinstance(part, Parcel) else part for part in call)
-    with parallel_config(backend="sequential"):  # the calls already keep every worker busy
+    function, *arguments = map(opened, call)
+    with parallel_config(**config):
         return key, function(*arguments)
 
 
@@ -199,7 +199,7 @@ class _Run:
                 else:
                     yield key, call
 
-    def compute(self, n_jobs: int | None) -> Iterator[None]:
+    def compute(self, n_jobs: int | None, in_turn: bool) -> Iterator[None]:
         """Yield once for each result that arrives, ours or another process's."""
         counted = len(self.results)
         while counted < len(self.calls):
@@ -207,8 +207,13 @@ class _Run:
             first = list(islice(claimed, 2))
             if not first:
                 time.sleep(0.1)
-            n_used = n_jobs if len(first) > 1 else 1  # workers take seconds to start
-            arrivals = workers.as_finished(_call, chain(first, claimed), n_used)
+            tasks = chain(first, claimed)
+            arrivals: Iterator
+            if in_turn:
+                arrivals = (_call(task, n_jobs=n_jobs) for task in tasks)
+            else:  # the calls keep every worker busy, so none may start more
+                n_used = n_jobs if len(first) > 1 else 1  # workers take seconds to start
+                arrivals = workers.as_finished(partial(_call, backend="sequential"), tasks, n_used)
             for key, result in arrivals:
                 self.results[key] = result
                 self.stores[key].save(key, cloudpickle.dumps(result))
@@ -219,11 +224,15 @@ class _Run:
                 yield
 
 
-def run_all(function: Callable, calls: Iterable[tuple], n_jobs: int | None = -1) -> list[Any]:
+def run_all(
+    function: Callable, calls: Iterable[tuple], n_jobs: int | None = -1, in_turn: bool = False
+) -> list[Any]:
     """`function(*arguments)` for each call, from the cache where it has run before.
 
     Each result is stored as it ends, so an interrupted run resumes. Pass a user's table as a
     `Dataset`, and not by its file's name: a result is found by the arguments alone.
+
+    The calls share the cores. With `in_turn`, each has them all, for any search that it makes.
     """
     run = _Run([(function, *arguments) for arguments in calls])
     missing = [key for key in run.calls if not run.load(key)]
@@ -231,7 +240,7 @@ def run_all(function: Callable, calls: Iterable[tuple], n_jobs: int | None = -1)
         with warnings.catch_warnings():
             # joblib replaces a worker that was idle or has grown. No work is lost.
             warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-            list(progress(run.compute(n_jobs), len(missing), "computing"))
+            list(progress(run.compute(n_jobs, in_turn), len(missing), "computing"))
     finally:
         for key in missing:
             run.stores[key].release(key)

@@ -17,7 +17,7 @@ from rse.experiments.methods import Entrant, by_name
 from rse.experiments.metrics import Metrics, by_column, warn_of_undefined
 from rse.experiments.trials import Trial, trial
 from rse.files.datasets import Dataset, Source, load_datasets
-from rse.search.methods import DEFAULT_LIMITS, METHODS
+from rse.search.methods import DEFAULT_LIMITS, METHODS, Method
 from rse.search.scorers import with_positive_class
 
 
@@ -101,7 +101,9 @@ def compare(
             arguments = (data, named[method], protocol, repeat, study, tuned_for)
             calls[name, method, repeat] = (*arguments, scorers)
     index = pd.MultiIndex.from_tuples(calls, names=["dataset", "method", "repeat"])
-    results = pd.DataFrame(run_all(trial, calls.values(), n_jobs), index).reset_index()
+    n_splits = len(tables) * repeats
+    slow = [name for name, method in named.items() if _is_one_long_search(method, study, n_splits)]
+    results = pd.DataFrame(_rows(calls, slow, n_jobs), index).reset_index()
 
     if "undefined" in results:
         warn_of_undefined(results.pop("undefined").set_axis(results.dataset).dropna())
@@ -117,6 +119,27 @@ def compare(
         column: scorer if isinstance(scorer, str) else None for column, scorer in scorings.items()
     }
     return results
+
+
+def _is_one_long_search(method: Entrant, study: Study, n_splits: int) -> bool:
+    """Whether a method's trees on one split would keep more cores busy than its splits would."""
+    if not (isinstance(method, Method) and method.is_slow):
+        return False
+    return method.n_settings(study.evaluations) * study.inner_folds > n_splits
+
+
+def _rows(calls: dict[tuple, tuple], slow: list[str], n_jobs: int | None) -> list[dict]:
+    """Each call's row of results. A key holds a dataset's name, a method's and a repeat."""
+    rows: dict[tuple, dict] = {}
+    try:
+        for in_turn in (True, False):
+            keys = [key for key in calls if (key[1] in slow) == in_turn]
+            arguments = [calls[key] for key in keys]
+            rows.update(zip(keys, run_all(trial, arguments, n_jobs, in_turn), strict=True))
+    except ValueError as error:
+        # The message names the cause, and would be lost below a hundred lines of joblib's and ours.
+        raise error.with_traceback(None) from None
+    return [rows[key] for key in calls]
 
 
 def _study(protocol: str, design: dict[str, Any]) -> Study:

@@ -1,20 +1,15 @@
 """The methods that a comparison takes: by name, from a user's file, or as objects."""
 
-import copy
-import hashlib
-import sys
-import traceback
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.tree import DecisionTreeClassifier
 
+from rse.experiments import method_files
 from rse.experiments.design import Study
 from rse.search.estimator import RSESearchCV
 from rse.search.folds import Folds
@@ -50,19 +45,32 @@ def by_name(methods: Entrant | Iterable[Entrant]) -> dict[str, Entrant]:
         case _:
             listed = methods
     named: dict[str, Entrant] = {}
-    for method in map(_checked, listed):
+    from_files = []
+    for method in listed:
+        if place := _place_of(method):
+            from_files.append(method_files.load(place))
+            method = from_files[-1].method
+            if method.name.lower() in _OUR_NAMES:
+                raise ValueError(f"{Path(place).name} is named {method.name!r}, as one of ours is")
+        method = _checked(method)
         if name_of(method) in named:
             raise ValueError(f"two methods are named {name_of(method)!r}; rename one")
         named[name_of(method)] = method
+    method_files.keep_late_imports(from_files)
     return named
+
+
+def _place_of(method: object) -> str:
+    """A method's "FILE.py:NAME", if it has one. One that was read before may have been edited."""
+    if isinstance(method, Method) and method.origin:
+        return method.origin.place
+    return method if isinstance(method, str) and ":" in method else ""
 
 
 def _checked(method: object) -> Entrant:
     match method:
         case str() if method.lower() in _OUR_NAMES:
             return _OUR_NAMES[method.lower()]
-        case str() if ":" in method:
-            return _from_file(method)
         case str():
             raise ValueError(
                 f"unknown method {method!r}; choose from {', '.join(_OUR_NAMES.values())}, or name "
@@ -82,65 +90,6 @@ def load_methods(names: Entrant | Iterable[Entrant]) -> list[Entrant]:
         if name in METHODS:
             raise ValueError(f"more_methods takes others than the paper's five, not {name!r}")
     return list(named.values())
-
-
-def _from_file(spelt: str) -> Method:
-    """The `Method` that "FILE.py:NAME" names."""
-    file, _, variable = spelt.rpartition(":")
-    path = Path(file).expanduser().resolve()
-    if path.suffix != ".py" or not path.is_file():
-        raise ValueError(f"there is no Python file {file!r} for the method {variable!r}")
-    variables = vars(_run_file(path))
-    if variable not in variables:
-        defined = [name for name, value in variables.items() if isinstance(value, Method)]
-        hint = f"its methods are {', '.join(defined)}" if defined else "it has no rse.Method"
-        raise ValueError(f"{path.name} does not define {variable!r}; {hint}")
-    method = variables[variable]
-    if not isinstance(method, Method):
-        raise ValueError(
-            f"{variable} in {path.name} is a {type(method).__name__}, not a Method; make one, as "
-            'in mine = rse.Method("its name", criterion=function)'
-        )
-    if method.name.lower() in _OUR_NAMES:
-        raise ValueError(f"{variable} in {path.name} is named {method.name!r}, as one of ours is")
-    # A function may be meant for two classes alone, or for more.
-    if (fault := _fault_of(method, n_classes=2)) and _fault_of(method, n_classes=3):
-        raise ValueError(f"{variable} in {path.name}: {fault}")
-    method = copy.copy(method)
-    object.__setattr__(method, "origin", f"{variables['__name__']}:{variable}")
-    return method
-
-
-def _fault_of(method: Method, n_classes: int) -> str:
-    """What goes wrong when a method tries one setting on a tiny table, if anything does."""
-    X = np.arange(24.0).reshape(-1, 1)
-    y = np.arange(24) // 2 % n_classes
-    search = RSESearchCV(method, cv=2, n_evaluations=1, max_depth=1, random_state=0, grower="plain")
-    try:
-        search.fit(X, y)
-    except ValueError as error:
-        return str(error)
-    return ""
-
-
-def _run_file(path: Path) -> ModuleType:
-    """Run a file afresh, as a module that can import the files beside it."""
-    source = path.read_bytes()
-    checksum = hashlib.sha256(bytes(path) + source).hexdigest()[:16]
-    module = ModuleType(f"methods_{checksum}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    sys.path.insert(0, str(path.parent))
-    try:
-        exec(compile(source, path, "exec"), vars(module))
-    except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == str(path)]
-        place = f" at line {lines[-1]}" if lines else ""  # a SyntaxError gives its own
-        raise ValueError(f"{path.name} failed{place}: {type(error).__name__}: {error}") from error
-    finally:
-        sys.path.remove(str(path.parent))
-    return module
 
 
 def peer_search(folds: Folds | int, scoring: str | Callable = "accuracy") -> GridSearchCV:
@@ -178,12 +127,13 @@ def setting_of(fitted: BaseEstimator) -> dict[str, Any]:
     if not isinstance(fitted, RSESearchCV):
         return getattr(fitted, "best_params_", {})
     # A user's functions are left out, or every result would bring back a copy of them.
-    parameters = fitted.best_estimator_.get_params()
-    return {name: value for name, value in parameters.items() if not callable(value)}
+    functions = [name for name, value in as_method(fitted.method).fixed.items() if callable(value)]
+    parameters = fitted.best_estimator_.get_params(deep=False)
+    return {name: value for name, value in parameters.items() if name not in functions}
 
 
 def with_setting(model: BaseEstimator, setting: dict[str, Any]) -> BaseEstimator:
     """The unfitted classifier that a model comes to, if its tuning chooses `setting`."""
     if isinstance(model, RSESearchCV):
-        return RSETreeClassifier(**as_method(model.method).functions | setting)
+        return RSETreeClassifier(**as_method(model.method).fixed | setting)
     return clone(model.estimator).set_params(**setting) if setting else model

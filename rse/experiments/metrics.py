@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Literal, NamedTuple, TypeAlias
@@ -9,6 +10,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from rse.encoding import Table
@@ -21,6 +23,11 @@ TAKEN |= {"leaves", "depth", "evaluations", "undefined", "tried", "history", "se
 #: The names of scikit-learn's scores that are shares, from 0 to 1, start with one of these.
 _SHARES = ("accuracy", "balanced_accuracy", "top_k", "roc_auc", "average_precision")
 _SHARES_OF_A_CLASS = ("f1", "precision", "recall", "jaccard")
+#: scikit-learn computes both likelihood ratios at once, and warns so if the other is undefined.
+_OF_THE_OTHER_RATIO = {
+    "positive_likelihood_ratio": "`?negative_likelihood_ratio",
+    "neg_negative_likelihood_ratio": "`?positive_likelihood_ratio|No samples (were )?predicted",
+}
 
 
 class Metric(NamedTuple):
@@ -64,20 +71,29 @@ def measure(
     undefined = {}
     for name, scoring in metrics.items():
         try:
-            scores[name] = _score(get_scorer(scoring), model, X, y)
+            scores[name] = _score(scoring, model, X, y)
         except (ValueError, AttributeError) as error:  # the second, if it has no probabilities
             scores[name] = np.nan
             undefined[name] = str(error).partition("\n")[0]
     return scores, undefined
 
 
-def _score(scorer: Callable, model: BaseEstimator, X: Table, y: np.ndarray) -> float:
+def _score(scoring: str | Callable, model: BaseEstimator, X: Table, y: np.ndarray) -> float:
+    scorer = get_scorer(scoring)
     # scikit-learn would match the columns of probabilities to the wrong classes.
     by_probability = getattr(scorer, "_response_method", "predict") != "predict"
     if by_probability and not np.isin(y, model.classes_).all():
         raise ValueError("a class of the test rows is absent from the training rows")
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        score = float(scorer(model, X, y))
+        # scikit-learn warns that a score is undefined, and then gives it a value.
+        warnings.simplefilter("error", UndefinedMetricWarning)
+        if isinstance(scoring, str) and scoring in _OF_THE_OTHER_RATIO:
+            warnings.filterwarnings("ignore", _OF_THE_OTHER_RATIO[scoring])
+        try:
+            score = float(scorer(model, X, y))
+        except UndefinedMetricWarning as warning:
+            reason = re.split(r" and (?:being )?set to|\. ", str(warning))[0]
+            raise ValueError(reason) from warning
     if np.isnan(score):
         raise ValueError("the test rows may lack a class")
     return score

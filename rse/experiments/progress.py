@@ -8,10 +8,12 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
+from rse.workers import LISTENERS
+
 T = TypeVar("T")
 #: Set in the kernels of a batch run, which relays their bars to the terminal.
 RELAYED = "RSE_RELAY_PROGRESS"
-_LAYOUT = "{desc} |{bar:16}| {n_fmt}/{total_fmt}, {remaining} left"
+_LAYOUT = "{desc} |{bar:16}| {postfix[0]}/{total_fmt}, {remaining} left"
 
 
 class _Output(io.TextIOBase):
@@ -40,12 +42,27 @@ def is_attended() -> bool:
 
 
 def progress(results: Iterable[T], total: int, label: str = "") -> Iterator[T]:
-    """Yield `results` as they come, and show how many of `total` are done."""
+    """Yield `results` as they come, and show how many of `total` are done.
+
+    A slow search in this process moves the bar between one result and the next.
+    """
     is_watched = is_attended() or RELAYED in os.environ or sys.stderr.isatty()
-    if is_watched and total:
-        file = _Output() if is_attended() else sys.stderr
-        # Calls differ much in length, so the mean of all predicts better than the last few.
-        results = tqdm(
-            results, label, total, False, file, smoothing=0, miniters=1, bar_format=_LAYOUT
-        )
-    yield from results
+    if not (is_watched and total):
+        yield from results
+        return
+    file = _Output() if is_attended() else sys.stderr
+    # Calls differ much in length, so the mean of all predicts better than the last few.
+    style = {"smoothing": 0, "miniters": 0, "leave": False, "bar_format": _LAYOUT}
+    with tqdm(desc=label, total=total, file=file, postfix=[0], **style) as bar:
+
+        def move(share_of_next: float) -> None:
+            bar.update(min(bar.postfix[0] + share_of_next, total) - bar.n)
+
+        LISTENERS.append(move)
+        try:
+            for result in results:
+                yield result
+                bar.postfix[0] += 1
+                move(0)
+        finally:
+            LISTENERS.remove(move)

@@ -58,7 +58,9 @@ def rank_methods(scores: pd.DataFrame) -> Ranking:
     """Rank the methods in each row, from the highest score. Negate scores such as sizes."""
     n, k = scores.shape
     if scores.isna().any(axis=None):
-        raise ValueError("scores has gaps, and a rank test would silently drop their rows")
+        raise ValueError(
+            "scores has missing values, and a rank test would silently drop their rows"
+        )
     if k < 2:
         raise ValueError("a rank test needs at least two methods")
     scores = scores.round(12).reset_index(drop=True)
@@ -205,8 +207,8 @@ def _across_datasets(pair: _Pair, leads: pd.Series) -> str:
     ranks = statistics.signed_ranks(leads)
     if len(ranks) < LEAST_LEADS:
         return (
-            f"{pair.difference(mean)} ({evidence}). The methods differ on {len(ranks)}, which is "
-            f"too few for Wilcoxon's test ever to be significant: it needs {LEAST_LEADS}."
+            f"{pair.difference(mean)} ({evidence}). They differ on {len(ranks)} of the datasets, "
+            f"which is too few to tell: Wilcoxon's test needs {LEAST_LEADS}."
         )
     p = statistics.wilcoxon(leads)
     evidence += f", Wilcoxon's {_spelt(p)}"

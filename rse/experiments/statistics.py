@@ -5,6 +5,7 @@ another's. In a table of scores, the rows are blocks and the columns are methods
 """
 
 import math
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -90,29 +91,38 @@ def friedman(scores: pd.DataFrame) -> tuple[float, float]:
     ranks = stats.rankdata(scores, axis=1)
     if (ranks == ranks[:, :1]).all():
         return 1.0, 1.0
-    if math.factorial(k) ** n <= _MOST_ARRANGEMENTS:
+    n_orders = [_n_orders(block) for block in ranks]
+    if math.prod(n_orders) <= _MOST_ARRANGEMENTS:
         exact = _exact_friedman(ranks)
         return exact, exact
     chi2, p = stats.friedmanchisquare(*ranks.T)
     # F = (n - 1) χ² / (n (k - 1) - χ²). Its beta form stays finite when all blocks agree.
     by_f = stats.beta.sf(chi2 / (n * (k - 1)), (k - 1) / 2, (k - 1) * (n - 1) / 2)
-    # It then gives 0, though the other blocks could match the first by chance.
-    least = math.factorial(k) ** (1 - n)
+    # It then gives 0, though the other blocks could match one of them by chance.
+    least = max(n_orders) / math.prod(n_orders)
     return float(p), max(float(by_f), least)
 
 
+def _n_orders(ranks: np.ndarray) -> int:
+    """How many different orders one block's ranks have. Ties leave fewer."""
+    return math.factorial(len(ranks)) // math.prod(map(math.factorial, Counter(ranks).values()))
+
+
+def _orders(ranks: np.ndarray) -> np.ndarray:
+    orders: set[tuple] = {()}
+    for rank in ranks:
+        orders = {(*o[:i], rank, *o[i:]) for o in orders for i in range(len(o) + 1)}
+    return np.array(list(orders))
+
+
 def _exact_friedman(ranks: np.ndarray) -> float:
-    if len(ranks) == 1:
-        return 1.0
-
-    def agreement(*methods: np.ndarray, axis: int) -> np.ndarray:
-        return np.sum([method.sum(axis=axis) ** 2 for method in methods], axis=0)
-
-    by_method = list(ranks.T)
-    test = stats.permutation_test(
-        by_method, agreement, permutation_type="samples", n_resamples=np.inf, alternative="greater"
-    )
-    return float(test.pvalue)
+    """The share of all arrangements whose sums of ranks are at least as uneven as these."""
+    k = ranks.shape[1]
+    sums = np.zeros((1, k))
+    for block in ranks:
+        sums = (sums[:, None] + _orders(block)).reshape(-1, k)
+    unevenness = (sums**2).sum(axis=1)
+    return float(np.mean(unevenness >= (ranks.sum(axis=0) ** 2).sum()))
 
 
 def nemenyi_q(k: int, alpha: float = ALPHA) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
@@ -12,6 +13,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.dummy import DummyClassifier
 from sklearn.metrics import confusion_matrix
 
+from rse import custom
 from rse.base import TableClassifier
 from rse.encoding import Table, take_rows
 from rse.experiments.design import Study, divide, small_classes_allowed, study_rows
@@ -36,6 +38,15 @@ class Trees:
     X: Table = field(repr=False)
     y: np.ndarray = field(repr=False)
     folds: Folds = field(repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """pickle would only name a function, and another process cannot import a method's file."""
+        return vars(self) | {"classifier": cloudpickle.dumps(self.classifier)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if isinstance(state["classifier"], bytes):  # up to release 2.0.0 it was not
+            state["classifier"] = cloudpickle.loads(state["classifier"])
+        vars(self).update(state)
 
     def fitted(self, **changes: Any) -> Iterator[tuple[BaseEstimator, Table, np.ndarray]]:
         """For each fold, the classifier fitted to its training rows, and its test rows."""
@@ -155,7 +166,7 @@ class Trial:
     def _from_the_search(self, search: RSESearchCV, metrics: Mapping) -> dict[str, Any]:
         results = search.cv_results_
         by_fold = np.array([results[f"split{i}_test_score"] for i in range(search.n_splits_)])
-        tried = pd.DataFrame(results["params"])
+        tried = pd.DataFrame(map(_as_cells, results["params"]))
         tried["accuracy" if self.scoring == "accuracy" else "tuning"] = results["mean_test_score"]
         row = {
             "accuracy": search.best_score_,
@@ -224,12 +235,20 @@ def _parameters(model: BaseEstimator, metrics: Mapping) -> dict[str, Any]:
     """The setting of the tree that was scored, and how many settings its search tried."""
     tree = getattr(model, "best_estimator_", model)
     chosen: dict[str, Any] = {}
-    if isinstance(tree, RSETreeClassifier) and tree.criterion == "rs":
+    if isinstance(tree, RSETreeClassifier) and tree.criterion == "rs" and not tree.choose_split:
         chosen |= {name: getattr(tree, name) for name in SETTING}
     chosen |= {name: getattr(tree, name) for name in DEFAULT_LIMITS if hasattr(tree, name)}
-    chosen |= getattr(model, "best_params_", {})
+    chosen |= _as_cells(getattr(model, "best_params_", {}))
     taken = {*TAKEN, *metrics}
     row = {f"param_{name}" if name in taken else name: value for name, value in chosen.items()}
     if hasattr(model, "cv_results_"):
         row["evaluations"] = len(model.cv_results_["params"])
     return row
+
+
+def _as_cells(setting: dict[str, Any]) -> dict[str, Any]:
+    """A setting for a table: a function by its name, and a dict or the like as text."""
+    return {
+        name: value if value is None or np.isscalar(value) else custom.name_of(value)
+        for name, value in setting.items()
+    }

@@ -51,6 +51,8 @@ def export_json(tree: BaseEstimator, path: str | Path | None = None) -> str:
         name: "custom" if callable(value) or hasattr(value, "fit") else value
         for name, value in tree.get_params(deep=False).items()
     }
+    if params.get("choose_split") is None:  # it is newer than this version of the format
+        params.pop("choose_split", None)
     if isinstance(params["random_state"], np.random.RandomState):
         params["random_state"] = None
     if isinstance(params["class_weight"], dict):  # JSON would turn its keys into text

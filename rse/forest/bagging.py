@@ -149,7 +149,8 @@ class RSEForestClassifier(TableClassifier):
     def _unfitted_trees(self) -> list[RSETreeClassifier]:
         rng = check_random_state(self.random_state)
         seeds = rng.randint(NO_LIMIT, size=self.n_estimators).tolist()
-        shared = {name: getattr(self, name) for name in RSETreeClassifier().get_params()}
+        names = RSETreeClassifier().get_params().keys() & self.get_params().keys()
+        shared = {name: getattr(self, name) for name in names}
         trees = [RSETreeClassifier(**shared | {"random_state": seed}) for seed in seeds]
         for name, bounds in {"r": self.r_range, "s": self.s_range}.items():
             if bounds is not None:

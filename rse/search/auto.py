@@ -92,7 +92,7 @@ def agreement(settings: Settings, sweeper: Sweeper, rng: np.random.Generator) ->
     rows, donors = rng.choice(n_rows, (2, N_PROBES), p=sample.weight / sample.weight.sum())
     swapped = rng.random((N_PROBES, len(kinds))) < SWAPPED
     probes = np.where(swapped, sample.X[donors], sample.X[rows])
-    class_weight = sweeper.class_weight
+    class_weight = sweeper.arguments["class_weight"]
     if isinstance(class_weight, dict):  # the labels here are the classes' numbers
         class_weight = {k: class_weight.get(label, 1.0) for k, label in enumerate(sample.classes)}
     return replace(
@@ -101,6 +101,5 @@ def agreement(settings: Settings, sweeper: Sweeper, rng: np.random.Generator) ->
         y=np.concatenate([sample.y, forest.predict(probes)]),
         folds=[(np.arange(n_rows), n_rows + np.arange(N_PROBES))],
         sample_weight=np.concatenate([sample.weight, np.ones(N_PROBES)]),
-        class_weight=class_weight,
-        categorical_features=kinds,
+        arguments=sweeper.arguments | {"class_weight": class_weight, "categorical_features": kinds},
     )(settings)[:, 0]

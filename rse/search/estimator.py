@@ -24,10 +24,22 @@ from rse.search import optimisers
 from rse.search.folds import CV, Folds, make_folds
 from rse.search.methods import Method, as_method
 from rse.search.scorers import takes_weights, with_positive_class
-from rse.search.settings import SIZES, Settings, as_rows
-from rse.search.sweeps import OPTIONS, Sweeper
+from rse.search.settings import OTHER_ARGUMENTS, SIZES, Settings, as_rows
+from rse.search.sweeps import Sweeper
 from rse.search.trials import Trials, fold_mean
 from rse.tree import RSETreeClassifier
+from rse.workers import step_reporter
+
+#: The tree's arguments that a search takes too, and passes on.
+_OF_THE_TREE = (
+    "class_weight",
+    "categorical_features",
+    "ordered_categories",
+    "penalty_scale",
+    "min_weight_fraction_leaf",
+    "max_leaf_nodes",
+    "grower",
+)
 
 
 class RSESearchCV(TableClassifier):
@@ -51,12 +63,16 @@ class RSESearchCV(TableClassifier):
         paper's 1,000. It does not apply to "auto".
     optimiser : "genetic", "random" or "differential_evolution"
     max_depth, min_samples_leaf
-        Fixed for the paper's methods; bounds on the size for "cart" and "auto".
+        The tree's limits. For a method that sets its own, such as "cart", they are bounds.
     min_weight_fraction_leaf, class_weight, categorical_features, penalty_scale
         As in `RSETreeClassifier`.
     ordered_categories, max_leaf_nodes, grower
         Likewise. With `max_leaf_nodes` or the plain grower each tree is fitted in turn, which is
-        much slower.
+        much slower. A `Method` that sets one of these seven has its own value.
+    random_state : int, RandomState or None
+        For the folds, the optimiser, and a grid's sample.
+    n_jobs : int or None
+        How many cores to use. None is one, and -1 is all.
 
     Attributes
     ----------
@@ -70,6 +86,14 @@ class RSESearchCV(TableClassifier):
     history_ : DataFrame
         For each generation: `evaluations` so far, the `best` score so far, and the `mean`
         of the best 40, which is the genetic algorithm's population.
+
+    Examples
+    --------
+    >>> import rse
+    >>> X, y = rse.load_dataset("Iris")
+    >>> search = rse.RSESearchCV("te", cv=5, max_depth=3, random_state=0).fit(X, y)
+    >>> len(search.cv_results_["params"]), search.predict(X[:2]).tolist()
+    (100, ['setosa', 'setosa'])
     """
 
     __metadata_request__fit = {"groups": True}  # they can only be meant for the folds
@@ -164,15 +188,23 @@ class RSESearchCV(TableClassifier):
                 score_params=self._routed("fit", params),
                 n_jobs=self.n_jobs,
                 sample_weight=sample_weight,
-                encoded=sample,
-                **method.functions,
-                **{name: getattr(self, name) for name in OPTIONS},
+                arguments=self._arguments(method, seed),
             )
+            if method.is_slow:
+                n_trees = method.n_settings(self.n_evaluations) * len(sweeper.folds)
+                sweeper.after_fit = step_reporter(n_trees)
             tree = self._search(method, sweeper, np.random.default_rng(seed))
             start = perf_counter()
             self.best_estimator_ = tree.fit(X, labels, sample_weight)
             self.refit_time_ = perf_counter() - start
         return self
+
+    def _arguments(self, method: Method, seed: int) -> dict[str, Any]:
+        """Those of the tree that are not tuned."""
+        arguments = {name: getattr(self, name) for name in _OF_THE_TREE}
+        if method.sets("max_features") or method.sets("tie_break"):
+            arguments["random_state"] = seed
+        return arguments | method.fixed
 
     def get_metadata_routing(self) -> MetadataRouter:
         router = MetadataRouter(type(self).__name__).add_self_request(self)
@@ -199,8 +231,10 @@ class RSESearchCV(TableClassifier):
         hidden = [name for name in sweeper.own if name in ("lam", "mu")]
         if not method.tunes_size:
             hidden += SIZES
-        if method.criterion != "rs":
+        if not sweeper.is_rs:
             hidden += ["r", "s"]
+        if sweeper.arguments["choose_split"]:
+            hidden += ["lam", "mu"]
         shown = {n.removeprefix(OWN): v for n, v in settings.items() if n not in hidden}
         self._tabulate(shown, trials.scores(settings), sizes, trials.seconds)
         mean = self.cv_results_["mean_test_score"]
@@ -244,14 +278,14 @@ class RSESearchCV(TableClassifier):
     ) -> None:
         """Fill `cv_results_` and `history_`. `sizes` are those of the generations."""
         mean = fold_mean(scores)
-        params = as_rows(settings)
+        params = as_rows(settings) if settings else [{} for _ in mean]
         self.cv_results_: dict[str, Any] = {
             "mean_fit_time": np.full(len(mean), seconds / scores.size),
             "std_fit_time": np.zeros(len(mean)),
             "mean_score_time": np.zeros(len(mean)),
             "std_score_time": np.zeros(len(mean)),
             "params": params,
-            **{f"param_{name}": np.array([p[name] for p in params]) for name in settings},
+            **{f"param_{name}": _column_of(params, name) for name in settings},
             **{f"split{i}_test_score": column for i, column in enumerate(scores.T)},
             "mean_test_score": mean,
             "std_test_score": scores.std(axis=1),
@@ -287,3 +321,8 @@ class RSESearchCV(TableClassifier):
     def feature_importances_(self) -> np.ndarray:
         check_is_fitted(self)
         return self.best_estimator_.feature_importances_
+
+
+def _column_of(params: list[dict[str, Any]], name: str) -> np.ndarray:
+    values = [setting[name] for setting in params]
+    return np.fromiter(values, object) if name in OTHER_ARGUMENTS else np.array(values)

@@ -14,6 +14,8 @@ from sklearn.base import BaseEstimator
 
 #: The scores that are of one class of two, which scikit-learn takes to be the class 1.
 _OF_ONE_CLASS = ("f1", "precision", "recall", "jaccard", "average_precision")
+#: This one is the same for either class, but scikit-learn must be told one if they are text.
+_BRIER = "neg_brier_score"
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,10 @@ class OfClass:
     def __call__(
         self, model: BaseEstimator, X: ArrayLike, y: ArrayLike, sample_weight: Any = None
     ) -> float:
+        is_loss = self.name == _BRIER
         scorer = metrics.make_scorer(
-            getattr(metrics, f"{self.name}_score"),
+            metrics.brier_score_loss if is_loss else getattr(metrics, f"{self.name}_score"),
+            greater_is_better=not is_loss,
             response_method=self._response_method,
             pos_label=self.positive,
         )
@@ -45,12 +49,14 @@ def with_positive_class(scoring: Any, y: ArrayLike) -> Any:
     That is the class spelt as 1, such as "+1". Failing that it is the rarer class, or on a tie the
     last in sorted order, and a warning says so. Call this on the whole of y, not on each fold.
     """
-    if not isinstance(scoring, str) or scoring not in _OF_ONE_CLASS:
+    if not isinstance(scoring, str) or scoring not in (*_OF_ONE_CLASS, _BRIER):
         return scoring
     labels, counts = np.unique(np.asarray(y), return_counts=True)
     classes = labels.tolist()
     if len(classes) != 2 or 1 in classes:
         return scoring
+    if scoring == _BRIER:
+        return OfClass(scoring, classes[1])
     ones = [label for label in classes if pd.to_numeric(str(label), errors="coerce") == 1]
     if len(ones) == 1:
         return OfClass(scoring, ones[0])

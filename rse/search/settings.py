@@ -1,6 +1,7 @@
 """Tables of settings: a named array for each parameter of the tree, with an entry per setting."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
+from functools import partial, reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from rse.checks import check_setting
 from rse.compiled import NO_LIMIT, OWN
 from rse.custom import values_in
+from rse.tree import RSETreeClassifier
 
 Settings: TypeAlias = dict[str, np.ndarray]
 #: A table as users give it: a DataFrame, a dict of columns or a list of rows.
@@ -17,14 +19,23 @@ Params: TypeAlias = pd.DataFrame | dict | list[dict]
 SIZES = {"max_depth": 1, "min_samples_split": 2, "min_samples_leaf": 1}
 #: The parameters of the paper's criterion, at Gini.
 GINI = {"r": 2.0, "s": 1.0, "lam": 0.0, "mu": 0.0}
+#: A completed table has a column of numbers for each of these.
 PARAMETERS = (*GINI, *SIZES)
+#: Every argument of the tree, with its default.
+ARGUMENTS = RSETreeClassifier().get_params()
+#: A table has a column for one of these only if it varies. It holds Python objects.
+OTHER_ARGUMENTS = [name for name in ARGUMENTS if name not in PARAMETERS]
 #: The column that holds the length of a table in which nothing varies.
 _NO_NAME = ""
 
 
 def grid(**axes: Iterable) -> pd.DataFrame:
     """Every combination of the values given, the last name varying fastest."""
-    return pd.MultiIndex.from_product(list(axes.values()), names=list(axes)).to_frame(index=False)
+    columns = []
+    for name, values in axes.items():
+        dtype = object if name in OTHER_ARGUMENTS else None
+        columns.append(pd.Series(list(values), dtype=dtype).to_frame(name))
+    return reduce(partial(pd.merge, how="cross"), columns)
 
 
 def columns_of(params: Params) -> Settings:
@@ -43,37 +54,31 @@ def columns_of(params: Params) -> Settings:
     return columns or {_NO_NAME: np.zeros(len(params))}
 
 
-def complete(
-    params: Params,
-    max_depth: int | None = None,
-    min_samples_split: int = 2,
-    min_samples_leaf: int = 1,
-    own: Collection[str] = (),
-) -> Settings:
+def complete(params: Params, own: Collection[str] = (), **defaults: Any) -> Settings:
     """Check a table of settings, and fill in any of `PARAMETERS` that it lacks.
 
     `own` names the parameters of a user's functions. A column of such a name is theirs and not the
-    tree's, so it is renamed to begin with `OWN`.
+    tree's, so it is renamed to begin with `OWN`. `defaults` take the place of the tree's.
     """
     columns = columns_of(params)
-    allowed = list(dict.fromkeys([*PARAMETERS, *own]))
-    if unknown := [name for name in columns if name not in [*allowed, _NO_NAME]]:
-        raise ValueError(f"params has the columns {unknown}; it may have {allowed}")
-    if not (n := len(next(iter(columns.values())))):
+    if unknown := [name for name in columns if name not in [*ARGUMENTS, *own, _NO_NAME]]:
+        raise ValueError(
+            f"params has the columns {unknown}; it may have {', '.join([*own, *GINI])} and any "
+            "other argument of the tree"
+        )
+    n_settings = len(next(iter(columns.values())))
+    if not n_settings:
         raise ValueError("params has no rows")
-    defaults = GINI | {
-        "max_depth": max_depth,
-        "min_samples_split": min_samples_split,
-        "min_samples_leaf": min_samples_leaf,
-    }
-    table = {name: np.full(n, value, dtype=float) for name, value in defaults.items()}
+    defaults = ARGUMENTS | defaults
+    table = {name: np.full(n_settings, defaults[name], dtype=float) for name in PARAMETERS}
     for name, column in columns.items():
-        try:
-            whole = name in own and column.dtype.kind in "bi"
-            table[OWN + name if name in own else name] = column if whole else column.astype(float)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"{name} must hold numbers: {error}") from error
-    table.pop(_NO_NAME, None)
+        if name in own:
+            is_whole = column.dtype.kind in "bi"
+            table[OWN + name] = column if is_whole else _as_floats(name, column)
+        elif name in PARAMETERS:
+            table[name] = _as_floats(name, column)
+        elif name != _NO_NAME:
+            table[name] = _as_objects(name, column)
     check_setting(table["r"], table["s"], table["lam"], table["mu"])
     table["max_depth"] = np.fmin(table["max_depth"], NO_LIMIT)
     for name, least in SIZES.items():
@@ -84,8 +89,29 @@ def complete(
     return table
 
 
+def _as_floats(name: str, column: np.ndarray) -> np.ndarray:
+    try:
+        return column.astype(float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold numbers: {error}") from error
+
+
+def _as_objects(name: str, column: np.ndarray) -> np.ndarray:
+    values = values_in(column)
+    if name == "max_leaf_nodes":  # beside an empty cell, pandas has made floats of the others
+        values = [int(n) if isinstance(n, float) and n.is_integer() else n for n in values]
+    return np.fromiter(values, object)
+
+
 def take(table: Settings, rows: np.ndarray) -> Settings:
     return {name: column[rows] for name, column in table.items()}
+
+
+def keys_of(table: Settings) -> list[Hashable]:
+    """A key for each row of a completed table. Equal settings have equal keys."""
+    numbers = [table[name] for name in sorted(table) if name not in OTHER_ARGUMENTS]
+    others = [map(repr, table[name]) for name in sorted(table) if name in OTHER_ARGUMENTS]
+    return list(zip(map(bytes, np.column_stack(numbers)), *others, strict=True))
 
 
 def as_rows(table: Settings) -> list[dict[str, Any]]:
@@ -96,6 +122,6 @@ def as_rows(table: Settings) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def setting_at(table: Settings, i: int, names: Iterable[str] = PARAMETERS) -> dict[str, Any]:
+def setting_at(table: Settings, i: int) -> dict[str, Any]:
     """One row of a completed table, as plain numbers."""
-    return as_rows({name: table[name][[i]] for name in names})[0]
+    return as_rows(take(table, np.array([i])))[0]

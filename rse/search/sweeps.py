@@ -2,51 +2,55 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import KW_ONLY, InitVar, dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import ceil
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import _check_method_params
 
-from rse import compiled, workers
+from rse import compiled, custom, workers
 from rse.base import class_weighted
 from rse.checks import check_range, check_scale, check_setting
 from rse.criterion import TwoTerm
-from rse.custom import own_parameters
-from rse.encoding import (
-    Features,
-    Sample,
-    Table,
-    UnseenLevelWarning,
-    as_labels,
-    as_table,
-    as_weights,
-    take_rows,
-)
+from rse.encoding import Features, Sample, as_labels, as_table, as_weights
 from rse.nodes import shares
 from rse.search.folds import CV, Folds, make_folds
-from rse.search.scorers import as_scorer, takes_weights, undefined_score, with_positive_class
+from rse.search.in_turn import Job, score_in_turn
+from rse.search.scorers import as_scorer, takes_weights, with_positive_class
 from rse.search.scoring import OfProbabilities, fast_score
-from rse.search.settings import SIZES, Params, Settings, columns_of, complete, setting_at, take
+from rse.search.settings import (
+    ARGUMENTS,
+    OTHER_ARGUMENTS,
+    SIZES,
+    Params,
+    Settings,
+    as_rows,
+    columns_of,
+    complete,
+    setting_at,
+    take,
+)
 from rse.tree import RSETreeClassifier
 
 #: A search keeps its workspaces between generations, unless they hold more of the table's cells.
 MAX_CELLS = 2**21
-#: The tree's arguments that all the settings of a sweep share, besides the user's functions.
-OPTIONS = (
+#: Settings that differ in these grow in separate walks, one for each value.
+_ONE_TO_A_WALK = {
+    "criterion",
+    "criterion_params",
+    "spread",
     "class_weight",
     "categorical_features",
     "ordered_categories",
     "penalty_scale",
     "min_weight_fraction_leaf",
-    "max_leaf_nodes",
-    "grower",
-)
+}
+#: A walk needs these at their defaults. Otherwise each tree is fitted in turn.
+_NOT_IN_A_WALK = set(OTHER_ARGUMENTS) - _ONE_TO_A_WALK - {"random_state"}
 
 
 def sweep(
@@ -70,6 +74,7 @@ def sweep(
     criterion: str | Callable = "rs",
     penalty: Callable | None = None,
     spread: Callable | None = None,
+    choose_split: Callable | None = None,
     max_leaf_nodes: int | None = None,
     ordered_categories: bool = False,
     grower: str = "compiled",
@@ -79,27 +84,51 @@ def sweep(
     Parameters
     ----------
     params : DataFrame
-        A row per setting, with any of the columns r, s, lam, mu, max_depth,
-        min_samples_split and min_samples_leaf, and the parameters of `criterion`, `spread` and
-        `penalty`. An empty cell is None, which for max_depth means no limit. If a function has a
-        parameter named lam or mu, that column is the function's, and the second term stays off.
+        A row per setting. A column is an argument of the tree, or a parameter of `criterion`,
+        `spread`, `penalty` or `choose_split`. An empty cell is None, which for max_depth means no
+        limit. If a function has a parameter named lam or mu, that column is the function's, and
+        the second term stays off.
     cv : int, splitter or list of (train, test)
         A number gives stratified folds, shuffled by `random_state`, that keep `groups` whole.
     scoring : str or scikit-learn scorer
-        Those in `rse.search.scoring` take the fast path. Any other fits each tree in turn,
-        as do a `penalty`, `max_leaf_nodes` and `grower="plain"`.
+        Those in `rse.search.scoring` take the fast path. Any other fits each tree in turn, as do
+        `choose_split`, `penalty`, pruning, columns drawn at random and `grower="plain"`.
         For f1 and its like, the positive class is 1 if there is one, and otherwise the rarer.
         "confusion" returns the counts, settings × folds × true × predicted.
     sample_weight : array
         Weighs the rows in training and in the score.
+    n_jobs : int or None
+        How many cores to use. None is one, and -1 is all.
 
     The other arguments are those of `RSETreeClassifier`.
 
     Returns
     -------
     An array, settings × folds.
+
+    Examples
+    --------
+    >>> import rse
+    >>> X, y = rse.load_dataset("Iris")
+    >>> scores = rse.sweep(X, y, {"r": [2.0, 2.0], "max_depth": [1, 3]}, cv=5)
+    >>> scores.mean(axis=1).round(2).tolist()
+    [0.67, 0.95]
     """
     X = as_table(X)
+    arguments = {
+        "class_weight": class_weight,
+        "categorical_features": categorical_features,
+        "ordered_categories": ordered_categories,
+        "penalty_scale": penalty_scale,
+        "min_weight_fraction_leaf": min_weight_fraction_leaf,
+        "max_leaf_nodes": max_leaf_nodes,
+        "criterion": criterion,
+        "penalty": penalty,
+        "spread": spread,
+        "choose_split": choose_split,
+        "grower": grower,
+        "random_state": random_state,
+    }
     sweeper = Sweeper(
         X,
         y,
@@ -107,16 +136,7 @@ def sweep(
         scoring=with_positive_class(scoring, as_labels(y)),
         n_jobs=n_jobs,
         sample_weight=sample_weight,
-        class_weight=class_weight,
-        categorical_features=categorical_features,
-        ordered_categories=ordered_categories,
-        penalty_scale=penalty_scale,
-        min_weight_fraction_leaf=min_weight_fraction_leaf,
-        max_leaf_nodes=max_leaf_nodes,
-        criterion=criterion,
-        penalty=penalty,
-        spread=spread,
-        grower=grower,
+        arguments=arguments,
     )
     settings = sweeper.complete(
         params,
@@ -129,7 +149,10 @@ def sweep(
 
 @dataclass
 class Sweeper:
-    """Data and folds, encoded and sorted once, for scoring one table of settings after another."""
+    """Data and folds, encoded and sorted once, for scoring one table of settings after another.
+
+    Where it can, it grows many settings' trees together, in one *walk* of the compiled grower.
+    """
 
     X: ArrayLike
     y: ArrayLike
@@ -137,37 +160,30 @@ class Sweeper:
     scoring: str | Callable | None = "accuracy"
     n_jobs: int | None = None
     sample_weight: ArrayLike | None = None
-    class_weight: dict | str | None = None
-    categorical_features: Features = "from_dtype"
-    penalty_scale: str | None = "minmax"
-    min_weight_fraction_leaf: float = 0.0
-    _: KW_ONLY
-    ordered_categories: bool = False
-    max_leaf_nodes: int | None = None
-    criterion: str | Callable = "rs"
-    penalty: Callable | None = None
-    spread: Callable | None = None
-    grower: str = "compiled"
-    score_params: dict = field(default_factory=dict)  # metadata that is routed to the scorer
-    encoded: InitVar[Sample | None] = None  # X and y, if the caller has encoded them already
+    #: The tree's arguments, wherever a setting does not give them.
+    arguments: dict[str, Any] = field(default_factory=dict)
+    #: Metadata that is routed to the scorer.
+    score_params: dict = field(default_factory=dict)
+    #: Called after each tree that is fitted in turn.
+    after_fit: Callable[[], None] = lambda: None
 
-    def __post_init__(self, encoded: Sample | None) -> None:
+    def __post_init__(self) -> None:
         self.scoring = self.scoring or "accuracy"
-        if not 0 <= self.min_weight_fraction_leaf <= 0.5:
-            raise ValueError("min_weight_fraction_leaf must be from 0 to 0.5")
-        sample = self.sample = encoded or Sample.of(
-            self.X, self.y, None, self.categorical_features, self.ordered_categories
-        )
+        self.arguments = ARGUMENTS | self.arguments
+        tree = RSETreeClassifier(**self.arguments)
+        tree._validate_params()
+        sample = Sample.of(self.X, self.y, None, tree.categorical_features, tree.ordered_categories)
         sample.weight[:] = as_weights(self.sample_weight, len(sample.y))
-        check_scale(self.penalty_scale, sample)
+        self.sample = sample
+        check_scale(tree.penalty_scale, sample)
         if not all(sample.weight[rows].any() for fold in self.folds for rows in fold):
             raise ValueError("a fold has no training rows, or no test rows, of positive weight")
         #: The parameters of the user's functions.
-        self.own = own_parameters(
-            criterion=self.criterion, penalty=self.penalty, spread=self.spread
-        )
+        self.own = custom.own_parameters(**{role: self.arguments[role] for role in custom.DATA})
         if clash := [name for name in self.own if name in SIZES]:
             raise ValueError(f"{clash[0]} is a limit of the tree; rename the function's parameter")
+        #: Whether the tree's r and s are those of the entropy that chooses its splits.
+        self.is_rs = tree.criterion == "rs" and tree.choose_split is None
         self._presorted = compiled.Grower(sample)
         self._kept: list[compiled.Workspace] = []
         self._folds = [self._fold(*fold) for fold in self.folds]
@@ -176,47 +192,67 @@ class Sweeper:
 
     def complete(self, params: Params, **limits: Any) -> Settings:
         """Check a table of settings against the criterion, and fill in what it leaves out."""
-        table = complete(params, **limits, own=self.own)
+        table = complete(params, self.own, **self.arguments | limits)
         given = columns_of(params)
         idle = [name for name in ("r", "s") if name in given and name not in self.own]
-        if idle and self.criterion != "rs":
+        if idle and not self.is_rs:
             raise ValueError(f"params has {idle}, which this criterion does not take")
-        if self.criterion == "rs":  # r and s are then the entropy's, though a penalty may read them
+        if self.is_rs:  # r and s are then the entropy's, though a penalty may read them
             table |= {name: given[name].astype(float) for name in ("r", "s") if name in given}
             check_setting(table["r"], table["s"], 0, 0)
             check_range(table["r"], table["s"], len(self.sample.classes))
         return table
 
-    def tree(self, settings: Settings, i: int) -> RSETreeClassifier:
+    def tree(self, table: Settings, i: int) -> RSETreeClassifier:
         """The unfitted tree of one setting."""
-        usual = setting_at(settings, i, settings)
-        own = {n: usual.pop(compiled.OWN + n) for n in self.own if compiled.OWN + n in usual}
-        return RSETreeClassifier(
-            criterion=self.criterion,
-            penalty=self.penalty,
-            spread=self.spread,
-            criterion_params=own or None,
-            **usual,
-            **{name: getattr(self, name) for name in OPTIONS},
-        )
+        return RSETreeClassifier(**self.arguments | self._changes(setting_at(table, i)))
+
+    def _changes(self, setting: dict[str, Any]) -> dict[str, Any]:
+        """A setting as arguments of the tree, with its functions' parameters in their place."""
+        changes = {name: value for name, value in setting.items() if name in ARGUMENTS}
+        if own := {n.removeprefix(compiled.OWN): v for n, v in setting.items() if n not in changes}:
+            fixed = changes.get("criterion_params", self.arguments["criterion_params"])
+            changes["criterion_params"] = (fixed or {}) | own
+        return changes
 
     def __call__(self, table: Settings) -> np.ndarray:
         """Settings × folds."""
+        varied = [name for name in table if name in OTHER_ARGUMENTS]
+        if not self._can_walk(varied):
+            return self._in_turn(table)
+        if varied:
+            return self._by_value(table, varied[0])
         measure = self.tree(table, 0).measure()
-        if self.criterion == "gain_ratio":  # refuses a second term in any setting
+        if self.arguments["criterion"] == "gain_ratio":  # refuses a second term in any setting
             self.tree(table, np.argmax(table["lam"] + table["mu"]).item()).measure()
-        shared = self._score and self.max_leaf_nodes is None and compiled.supports(measure)
-        if self.grower != "compiled" or not shared:
-            return self._one_by_one(table, self.grower)
-        try:
-            return self._together(table, measure, compiled.Options(self.min_weight_fraction_leaf))
-        except compiled.NotCompiled as reason:
-            reason.warn()
-        return self._one_by_one(table, "plain")
+        if compiled.supports(measure):
+            options = compiled.Options(self.arguments["min_weight_fraction_leaf"])
+            try:
+                return self._together(table, measure, options)
+            except compiled.NotCompiled as reason:
+                reason.warn()
+        return self._in_turn(table | {"grower": np.full(len(table["r"]), "plain", object)})
+
+    def _can_walk(self, varied: list[str]) -> bool:
+        at_defaults = all(self.arguments[name] == ARGUMENTS[name] for name in _NOT_IN_A_WALK)
+        return at_defaults and _ONE_TO_A_WALK.issuperset(varied) and self._score is not None
+
+    def _by_value(self, table: Settings, name: str) -> np.ndarray:
+        """A sweep for each value of one argument."""
+        rest = {other: column for other, column in table.items() if other != name}
+        group = pd.factorize(pd.Series(map(repr, table[name])))[0]
+        parts = []
+        for number in range(group.max() + 1):
+            rows = np.flatnonzero(group == number)
+            sweeper = replace(self, arguments=self.arguments | {name: table[name][rows[0]]})
+            parts.append(sweeper(take(rest, rows)))
+        order = np.argsort(group, kind="stable")
+        return np.concatenate(parts)[np.argsort(order)]
 
     def _fold(self, train: np.ndarray, test: np.ndarray) -> compiled.Fold:
         copies = np.bincount(train, minlength=len(self.sample.y))
-        weight = class_weighted(self.sample, self.sample.weight * copies, self.class_weight)
+        class_weight = self.arguments["class_weight"]
+        weight = class_weighted(self.sample, self.sample.weight * copies, class_weight)
         weight = weight / np.maximum(copies, 1)
         return compiled.Fold(copies * (weight > 0), weight, test)
 
@@ -268,18 +304,17 @@ class Sweeper:
         to_keep_busy = ceil(workers.n_workers(self.n_jobs) / len(self.folds))
         return min(max(to_fit, to_keep_busy), n_settings)
 
-    def _one_by_one(self, table: Settings, grower: str) -> np.ndarray:
+    def _in_turn(self, table: Settings) -> np.ndarray:
+        """Fit each setting's tree on each fold."""
         scorer = as_scorer(self.scoring, self.sample.classes)
         weight = None if self.sample_weight is None else self.sample.weight
         score_params = dict(self.score_params)
         if weight is not None and takes_weights(scorer):
             score_params["sample_weight"] = weight
-        data = (as_table(self.X), as_labels(self.y), weight, self.folds)
-        score_tree = partial(_score_tree, *data, scorer, score_params)
-        trees = (self.tree(table, i).set_params(grower=grower) for i in range(len(table["r"])))
-        # That a fold lacks a level is no fault of the user's.
-        with warnings.catch_warnings(action="ignore", category=UnseenLevelWarning):
-            return np.array(workers.in_order(score_tree, trees, self.n_jobs))
+        X, y = as_table(self.X), as_labels(self.y)
+        job = Job(X, y, weight, self.folds, self.arguments, scorer, score_params)
+        settings = [self._changes(setting) for setting in as_rows(table)]
+        return score_in_turn(job, settings, self.n_jobs, self.after_fit)
 
 
 def _by_likeness(table: Settings) -> np.ndarray:
@@ -302,25 +337,3 @@ def _walk(
         for fold, (reached, value) in zip(space.folds, space.leaves(table, cancelled), strict=True)
     ]
     return np.column_stack(by_fold)
-
-
-def _score_tree(
-    X: Table,
-    y: np.ndarray,
-    weight: np.ndarray | None,
-    folds: Folds,
-    scorer: Callable,
-    score_params: dict,
-    tree: RSETreeClassifier,
-) -> list[float]:
-    scores = []
-    for train, test in folds:
-        tree.fit(take_rows(X, train), y[train], None if weight is None else weight[train])
-        of_test_rows = _check_method_params(X, score_params, test)
-        try:
-            scores.append(scorer(tree, take_rows(X, test), y[test], **of_test_rows))
-        except ValueError as error:
-            if set(y[test]) != set(tree.classes_):
-                raise undefined_score(y, len(folds)) from error
-            raise
-    return scores

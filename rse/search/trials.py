@@ -1,5 +1,6 @@
 """What a method sees of a search: a way to score settings. And what it gives back."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from time import perf_counter
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rse.search.scorers import undefined_score
-from rse.search.settings import Params, Settings, take
+from rse.search.settings import Params, Settings, keys_of, take
 from rse.search.sweeps import Sweeper
 
 
@@ -26,18 +27,17 @@ class Trials:
     max_depth: int | None = None
     min_samples_leaf: int = 1
     seconds: float = 0.0
-    _known: dict[bytes, np.ndarray] = field(default_factory=dict)
+    _known: dict[Hashable, np.ndarray] = field(default_factory=dict)
 
     def bounded(self, params: Params) -> Settings:
-        limits = {"max_depth": self.max_depth, "min_samples_leaf": self.min_samples_leaf}
-        settings = self.sweeper.complete(params, **limits)
+        settings = self.sweeper.complete(params)
         settings["max_depth"] = settings["max_depth"].clip(1, self.max_depth)
         settings["min_samples_leaf"] = settings["min_samples_leaf"].clip(self.min_samples_leaf)
         return settings
 
     def scores(self, settings: Settings) -> np.ndarray:
         """Settings × folds."""
-        keys = list(map(bytes, np.column_stack([settings[name] for name in sorted(settings)])))
+        keys = keys_of(settings)
         if new := {key: i for i, key in enumerate(keys) if key not in self._known}:
             start = perf_counter()
             scores = self.sweeper(take(settings, np.array(list(new.values()))))

@@ -21,8 +21,8 @@ from rse import workers
 from rse.experiments import cache
 from rse.experiments.cache import run_all
 from rse.experiments.design import Study
-from rse.experiments.parcels import Parcel
 from rse.files.datasets import Dataset, load_datasets
+from rse.search.pickle_by_value import Parcel
 
 LOG = []
 

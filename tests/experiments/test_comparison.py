@@ -1,6 +1,11 @@
+import importlib
+import traceback
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
+from joblib.externals.loky import get_reusable_executor
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LinearRegression
@@ -212,3 +217,57 @@ def test_a_datasets_groups_stay_on_one_side_of_every_split(protocol):
     for train, test in together.trees[0].folds:
         assert not set(groups[train]) & set(groups[test])
         assert len(train) + len(test) == 600
+
+
+@pytest.mark.slow
+def test_a_scorer_may_call_a_module_that_holds_a_lock(tmp_path, monkeypatch):
+    (tmp_path / "locked.py").write_text(
+        "import threading\nLOCK = threading.Lock()\n"
+        "def score(tree, X, y):\n    with LOCK:\n        return tree.score(X, y)"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    get_reusable_executor().shutdown()  # a worker has the path that there was when it started
+    locked = importlib.import_module("locked")
+    metrics = {"again": lambda *data: locked.score(*data)}
+    results = compare("iris", "GN", repeats=2, metrics=metrics, n_jobs=2)
+    assert results.again.tolist() == results.accuracy.tolist()
+
+
+@pytest.mark.parametrize("n_jobs", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_a_fault_in_a_users_function_has_a_short_traceback(n_jobs):
+    def faulty(node):
+        return node.row
+
+    with pytest.raises(ValueError, match=r"m failed on Iris: .*line \d+, in faulty") as raised:
+        compare("iris", Method("m", choose_split=faulty), repeats=10, n_jobs=n_jobs)
+    assert len("".join(traceback.format_exception(raised.value)).splitlines()) < 15
+
+
+@pytest.mark.parametrize(
+    ("method", "metric", "expected"),
+    [
+        ("majority", "precision", np.nan),
+        ("majority", "recall", 0),
+        ("GN", "positive_likelihood_ratio", np.nan),
+        ("GN", "neg_negative_likelihood_ratio", 0),
+    ],
+)
+def test_what_scikit_learn_calls_undefined_is_nan(method, metric, expected):
+    y = np.repeat([0, 1], [40, 20])
+    with warnings.catch_warnings(record=True, action="always") as seen:
+        results = compare(("plain", y[:, None], y), method, repeats=2, metrics=metric, n_jobs=1)
+    np.testing.assert_array_equal(results[metric], [expected] * 2)
+    assert [str(warning.message).split()[:3] for warning in seen] == (
+        [[metric, "is", "undefined,"]] if np.isnan(expected) else []
+    )
+
+
+def test_briers_score_of_two_classes_with_text_labels():
+    design = {"scoring": "neg_brier_score", "metrics": "neg_brier_score", "details": True}
+    results = compare(
+        "survival", ["GN", "scikit-learn"], repeats=1, inner_folds=2, **design, n_jobs=1
+    )
+    for trees, found in zip(results.trees, results.neg_brier_score, strict=True):
+        ((tree, X, y),) = trees.fitted()
+        errors = tree.predict_proba(X)[:, 0] - (y == tree.classes_[0])
+        assert found == pytest.approx(-np.mean(errors**2))

@@ -22,7 +22,7 @@ def test_rows_are_blocks_and_rank_one_is_best():
     assert ranking.critical_difference == pytest.approx(2.343 / 3**0.5, abs=1e-3)
     assert ranking.nemenyi.at["a", "c"] == pytest.approx(statistics.nemenyi_alpha(2 * 3**0.5, 3))
     assert ranking.nemenyi.at["a", "c"] < 0.05 < ranking.nemenyi.at["a", "b"]
-    with pytest.raises(ValueError, match="gaps"):
+    with pytest.raises(ValueError, match="missing values"):
         significance.rank_methods(scores.mask(scores == 0.7))
 
 
@@ -106,8 +106,8 @@ SIX = np.arange(1, 7) / 100
         ([0.01] * 19 + [-0.45], "accuracy", "19 wins and 1 loss on 20 datasets"),
         ([0.01] * 11 + [-0.01] * 3, "accuracy", "A cannot be told from B"),
         ([0.01] * 11 + [-0.01] * 3, "accuracy", "p = 0.057"),
-        ([*SIX[:4], 0, 0, 0, 0], "accuracy", "differ on 4, which is too few"),
-        (SIX[:5], "accuracy", "differ on 5, which is too few"),
+        ([*SIX[:4], 0, 0, 0, 0], "accuracy", "differ on 4 of the datasets, which is too few"),
+        (SIX[:5], "accuracy", "differ on 5 of the datasets, which is too few"),
         (
             [[-0.21, -0.23, -0.25]],
             "accuracy",

@@ -139,3 +139,9 @@ def test_the_auc_by_row_has_scikit_learns_mean_and_the_bootstraps_error(n_classe
     draws = rng.integers(300, size=(200, 300))
     again = [roc_auc_score(truth[i], chances[i], average="weighted") for i in draws]
     assert found.sem() == pytest.approx(np.std(again), rel=0.15)
+
+
+@pytest.mark.parametrize(("n_blocks", "expected"), [(2, 1 / 6), (3, 1 / 36), (7, 6.0**-6)])
+def test_one_method_wins_every_block_and_five_tie(n_blocks, expected):
+    scores = pd.DataFrame([[1, 0, 0, 0, 0, 0]] * n_blocks)
+    assert statistics.friedman(scores)[1] == pytest.approx(expected)

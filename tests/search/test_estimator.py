@@ -209,7 +209,8 @@ def test_limits_bound_a_search_for_size(wine, method):
 
 def test_agreement_prefers_the_tree_that_has_the_whole_rule():
     X = np.random.default_rng(0).integers(2, size=(300, 2))
-    sweeper = Sweeper(X, np.array(["no", "yes"])[X[:, 0] & X[:, 1]], [], class_weight={"no": 2})
+    y = np.array(["no", "yes"])[X[:, 0] & X[:, 1]]
+    sweeper = Sweeper(X, y, [], arguments={"class_weight": {"no": 2}})
     stump, whole = auto.agreement(
         complete({"max_depth": [1, 2]}), sweeper, np.random.default_rng(0)
     )

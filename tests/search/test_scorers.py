@@ -37,5 +37,5 @@ def test_a_sweep_scores_the_positive_class(name, monkeypatch):
     options = {"cv": [(train, test)], "scoring": name, "max_depth": 3}
     assert rse.sweep(X, y, {"r": [2]}, max_leaf_nodes=99, **options).item() == expected
     if name != "jaccard":
-        monkeypatch.delattr(Sweeper, "_one_by_one")
+        monkeypatch.delattr(Sweeper, "_in_turn")
         assert rse.sweep(X, y, {"r": [2]}, **options).item() == expected

@@ -80,7 +80,7 @@ def test_scores_of_two_classes_need_no_fitted_trees(table, monkeypatch, scoring,
     weight = np.random.default_rng(0).integers(1, 4, 90) if weighted else None
     settings = [SETTINGS[0], *SETTINGS]
     expected = one_at_a_time(X, y, folds, get_scorer(scoring), weight, settings)
-    monkeypatch.delattr(Sweeper, "_one_by_one")
+    monkeypatch.delattr(Sweeper, "_in_turn")
     found = rse.sweep(X, y, settings, cv=folds, scoring=scoring, sample_weight=weight)
     np.testing.assert_allclose(found, expected, atol=1e-12)
 
