@@ -50,7 +50,7 @@ def class_weighted(
 
 
 class TableClassifier(ClassifierMixin, BaseEstimator):
-    """A classifier of tables with categories and gaps."""
+    """A classifier of tables with categories and missing values."""
 
     categorical_features: Features
     ordered_categories: bool = False

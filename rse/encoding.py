@@ -34,13 +34,14 @@ class UnseenLevelWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Columns:
-    """Each training column's name, its sorted levels (None if numerical), and if it has gaps.
+    """Each training column's name and its sorted levels (None if numerical).
 
     A level is encoded as its position, a missing level as one past the last, and a level
     unseen in training as -1. A column that is split in the `order` of its labels is numerical:
     its values are their positions. A column whose levels were not stored has an empty list.
 
-    `spans` are each column's largest value less its smallest, where those are known.
+    `gaps` says which columns had missing values. `spans` are each column's largest value less its
+    smallest, where those are known.
     """
 
     names: list[str]
@@ -119,7 +120,7 @@ class Columns:
             if self.order[j]:
                 values[(codes < 0) | (codes == len(labels)), j] = np.nan
             if labels and (codes < 0).any():
-                fate = "count as gaps" if self.order[j] else "match no level"
+                fate = "count as missing" if self.order[j] else "match no level"
                 unseen.append(f"column {name!r} has {_unseen(column, codes)}, which {fate}")
         if unseen:
             message = f"levels unseen in training: {'; '.join(unseen)}"
@@ -129,7 +130,18 @@ class Columns:
 
 @dataclass(frozen=True)
 class Sample:
-    """Training rows: encoded values, class numbers and positive weights."""
+    """Training rows: encoded values, class numbers and positive weights.
+
+    Make one with `Sample.of`. `X` holds numbers and the codes of levels, which `columns` describes,
+    `y` holds positions in `classes`, and `weight` has an entry for each row.
+
+    Examples
+    --------
+    >>> import rse
+    >>> sample = rse.Sample.of([[1.5, "red"], [2.5, "blue"]], ["yes", "no"])
+    >>> sample.X.tolist(), sample.y.tolist()
+    ([[1.5, 1.0], [2.5, 0.0]], [1, 0])
+    """
 
     X: np.ndarray
     y: np.ndarray
@@ -186,7 +198,7 @@ def as_table(X: Any) -> Table:
             raise ValueError(f"X has two columns named {twice[0]!r}")
         return X
     if isinstance(X, np.ma.MaskedArray) and X.ndim == 2:
-        return as_table(pd.DataFrame(X).to_numpy())  # masked values become gaps
+        return as_table(pd.DataFrame(X).to_numpy())  # masked values become missing
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
         return X
     # A list that mixes numbers and text would otherwise become all text.
@@ -199,12 +211,12 @@ def as_labels(y: Any) -> np.ndarray:
     """Return y as a one-dimensional array of class labels."""
     if y is None:
         raise ValueError("a classifier requires y to be passed, but the target y is None")
-    # In a list of text, NumPy would turn a gap into the class "nan".
+    # In a list of text, NumPy would turn a missing label into the class "nan".
     listed = isinstance(y, list | tuple)
     y = np.asarray(y, dtype=object if listed else None)
-    gaps = np.sum(pd.isna(y))
-    if gaps:
-        raise ValueError(f"y contains NaN or missing labels in {gaps} rows; drop those rows")
+    n_missing = np.sum(pd.isna(y))
+    if n_missing:
+        raise ValueError(f"y contains NaN or missing labels in {n_missing} rows; drop those rows")
     labels = y if y.ndim == 1 and y.dtype.kind in "biuOU" else column_or_1d(y, warn=True)
     kind = infer_dtype(labels)
     if kind in _DATES or kind == "interval":
@@ -284,7 +296,7 @@ def _named(features: Any, names: Sequence[str]) -> np.ndarray:
 
 def _holds_levels(column: pd.Series) -> bool:
     is_category = isinstance(column.dtype, pd.CategoricalDtype)
-    # infer_dtype does not skip every kind of gap among objects.
+    # infer_dtype does not skip every kind of missing value among objects.
     values = column.dropna() if column.dtype == object else column
     kind = infer_dtype(column.cat.categories if is_category else values)
     _refuse_kind(kind, column.name)

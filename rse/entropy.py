@@ -24,13 +24,27 @@ def _shares(counts: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
 
 
 def shannon(counts: ArrayLike) -> np.ndarray:
-    """Shannon's entropy, -Σ p ln p (Eq. 1)."""
+    """Shannon's entropy of `counts`, -Σ p ln p (Eq. 1).
+
+    Examples
+    --------
+    >>> import rse
+    >>> print(rse.shannon([3, 1]).round(4))
+    0.5623
+    """
     p, log_p = _shares(counts)
     return 0.0 - (p * log_p).sum(axis=-1)
 
 
 def renyi(counts: ArrayLike, r: float) -> np.ndarray:
-    """Rényi's entropy, ln(Σ pʳ) / (1 - r) (Eq. 6)."""
+    """Rényi's entropy of `counts`, ln(Σ pʳ) / (1 - r) (Eq. 6).
+
+    Examples
+    --------
+    >>> import rse
+    >>> print(rse.renyi([3, 1], r=2).round(4))
+    0.47
+    """
     if not 0 < r < np.inf:
         raise ValueError(f"r must be positive and finite, not {r}")
     if r == 1:
@@ -44,10 +58,16 @@ def renyi(counts: ArrayLike, r: float) -> np.ndarray:
 
 
 def rs_entropy(counts: ArrayLike, r: float, s: float) -> np.ndarray:
-    """The unified RS-entropy, ((Σ pʳ)ˢ - 1) / ((1 - r) s) (Eqs. 10 and 13).
+    """The unified RS-entropy of `counts`, ((Σ pʳ)ˢ - 1) / ((1 - r) s) (Eqs. 10 and 13).
 
     It is Rényi's entropy at s = 0, and Shannon's at r = 1 for every s.
     An empty set of counts has entropy 0.
+
+    Examples
+    --------
+    >>> import rse
+    >>> print(rse.rs_entropy([[3, 1], [4, 0]], r=2.2, s=2.4).round(4))
+    [0.2539 0.    ]
     """
     if not np.isfinite(s):
         raise ValueError(f"s must be finite, not {s}")
@@ -57,17 +77,38 @@ def rs_entropy(counts: ArrayLike, r: float, s: float) -> np.ndarray:
 
 
 def tsallis(counts: ArrayLike, r: float) -> np.ndarray:
-    """Tsallis's entropy, (Σ pʳ - 1) / (1 - r) (Eqs. 7 and 11)."""
+    """Tsallis's entropy of `counts`, (Σ pʳ - 1) / (1 - r) (Eqs. 7 and 11).
+
+    Examples
+    --------
+    >>> import rse
+    >>> print(rse.tsallis([3, 1], r=3).round(5))
+    0.28125
+    """
     return rs_entropy(counts, r, 1.0)
 
 
 def gini(counts: ArrayLike) -> np.ndarray:
-    """The Gini index, 1 - Σ p² (Eq. 8)."""
+    """The Gini index of `counts`, 1 - Σ p² (Eq. 8).
+
+    Examples
+    --------
+    >>> import rse
+    >>> print(rse.gini([3, 1]).round(4))
+    0.375
+    """
     return rs_entropy(counts, 2.0, 1.0)
 
 
 def type_r(counts: ArrayLike, r: float) -> np.ndarray:
-    """The entropy of type r, ((Σ p^(1/r))ʳ - 1) / (r - 1) (Eqs. 9 and 12)."""
+    """The entropy of type r of `counts`, ((Σ p^(1/r))ʳ - 1) / (r - 1) (Eqs. 9 and 12).
+
+    Examples
+    --------
+    >>> import rse
+    >>> print(rse.type_r([3, 1], r=2).round(4))
+    0.866
+    """
     if not 0 < r < np.inf:
         raise ValueError(f"r must be positive and finite, not {r}")
     return rs_entropy(counts, 1 / r, r)

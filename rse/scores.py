@@ -58,6 +58,13 @@ def split_scores(
     -------
     A row per candidate: `feature`; `split`, the threshold or the level; `impurity`, the first
     term; `penalty`, times λ or μ; their sum, `score`; and `rule`, the left child in words.
+
+    Examples
+    --------
+    >>> import rse
+    >>> scores = rse.split_scores([[1], [2], [3]], ["a", "a", "b"])
+    >>> scores.rule.tolist(), scores.score.round(3).tolist()
+    (['x0 <= 1.5', 'x0 <= 2.5'], [0.333, 0.0])
     """
     if criterion != "rs" and not callable(criterion):
         raise ValueError(f"criterion must be 'rs' or a function, not {criterion!r}")
@@ -84,7 +91,7 @@ def split_scores(
             for split, first, second in zip(candidates.splits, impurities, penalties, strict=True):
                 at = split.threshold
                 if levels is not None:
-                    at = [*levels, None][int(at)]  # a gap is the last level
+                    at = [*levels, None][int(at)]  # missing is the last level
                 rule = describe(split, sample.columns)
                 table.append((name, at, first, second, first + second, rule))
     return pd.DataFrame(table, columns=["feature", "split", "impurity", "penalty", "score", "rule"])

@@ -205,20 +205,20 @@ def describe(
 ) -> str:
     """One side of a split in words. Unless cut to `digits`, the threshold reads back exactly.
 
-    Where a gap goes is said for columns that had some in training, or with `unseen_gaps`.
+    Where a missing value goes is said if training had some in that column, or with `unseen_gaps`.
     """
     name = columns.names[split.feature]
     levels = columns.levels[split.feature]
     if levels is not None and split.threshold < len(levels):
         return f"{name} {'==' if left else '!='} {levels[int(split.threshold)]}"
     if levels is not None or split.threshold == np.inf:
-        gaps_go_left = levels is not None
-        return f"{name} is missing" if left == gaps_go_left else f"{name} is not missing"
+        missing_left = levels is not None
+        return f"{name} is missing" if left == missing_left else f"{name} is not missing"
     threshold = float(split.threshold)
     if order := columns.order[split.feature]:
         value = order[int(threshold)]
     else:
         value = f"{threshold:.{digits}g}" if digits else threshold
     text = f"{name} {'<=' if left else '>'} {value}"
-    takes_gaps = split.missing_left == left and (unseen_gaps or columns.gaps[split.feature])
-    return f"{text} or missing" if takes_gaps else text
+    is_said = unseen_gaps or columns.gaps[split.feature]
+    return f"{text} or missing" if is_said and split.missing_left == left else text

@@ -56,12 +56,12 @@ class RSETreeClassifier(BaseTree):
     spread : callable or None
         A function `f(x, weight, ...)` takes the place of the variance in Eq. 20, so `lam` weighs
         it. It gets one class's values in one child, scaled by `penalty_scale`, in rising order
-        and without gaps, and their weights. Values that are all equal have a spread of 0, and it
-        is not called on them. It is compiled as a criterion is.
+        and with none missing, and their weights. Values that are all equal have a spread of 0, and
+        it is not called on them. It is compiled as a criterion is.
     penalty : callable or None
         A function `f(x, y, weight, ...)` takes the place of the whole second term, its weight
         included. It gets one child's values of the split column (integer codes, or floats scaled
-        by `penalty_scale` with NaN for a gap), its class numbers and its weights. It is not
+        by `penalty_scale` with NaN where missing), its class numbers and its weights. It is not
         compiled.
     choose_split : callable or None
         A rule `f(node, ...)` takes the place of the whole criterion. It gets a `rse.splits.Subset`,
@@ -99,6 +99,14 @@ class RSETreeClassifier(BaseTree):
     tree_ : rse.nodes.Nodes
     columns_ : rse.encoding.Columns
     classes_, n_classes_, n_features_in_, feature_names_in_
+
+    Examples
+    --------
+    >>> import rse
+    >>> X, y = rse.load_dataset("Iris")
+    >>> tree = rse.RSETreeClassifier(r=2.2, s=2.4, lam=0.2, max_depth=2).fit(X, y)
+    >>> tree.get_n_leaves(), tree.predict(X[:1]).tolist()
+    (3, ['setosa'])
     """
 
     _parameter_constraints: dict[str, list] = {
@@ -188,7 +196,10 @@ class RSETreeClassifier(BaseTree):
         self.grower = grower
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Grow the tree. X may hold numbers, text, categories, booleans and gaps."""
+        """Grow the tree. X may hold numbers, text, categories, booleans and missing values.
+
+        y holds the classes, and `sample_weight` a weight for each row.
+        """
         self._validate_params()
         self.measure()
         with self._fitting():

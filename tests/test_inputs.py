@@ -149,7 +149,7 @@ def test_an_ordered_category_is_split_in_its_order(model):
     assert model.set_params(ordered_categories=True).fit(X, y).score(X.astype(str), y) == 1
     tree = Tree(ordered_categories=True).fit(X, y)
     assert conditions(tree) == ["study <= school", "study > school"]
-    with pytest.warns(UnseenLevelWarning, match="count as gaps"):
+    with pytest.warns(UnseenLevelWarning, match="count as missing"):
         assert tree.predict(pd.DataFrame({"study": ["other", None]})).tolist() == [True, True]
 
 

@@ -60,6 +60,10 @@ def compare(
         undefined, as AUC is when the test rows lack a class, it is NaN, with one warning.
     max_depth, min_samples_leaf
         Each applies to every `Method` that does not set it, and to "gain ratio".
+    seed : int
+        For the splits, the folds and the searches.
+    n_jobs : int or None
+        How many processes to use. -1 is one for each core. It does not change the results.
     cache_data : bool
         Keep on disk the results for your own data, as for the bundled data. What your own
         functions compute is never kept.
@@ -78,6 +82,13 @@ def compare(
     `leaves` and `depth`, the search's number of `evaluations`, and the setting, with the tree's
     limits on size. Its `attrs` say what share of the rows a split tests on, and which score each
     column holds, for `conclusion` and `journal_table`.
+
+    Examples
+    --------
+    >>> import rse
+    >>> results = rse.compare("Iris", ["GN", "majority"], repeats=2, n_jobs=1)
+    >>> results.groupby("method").accuracy.mean().round(2).to_dict()
+    {'GN': 0.97, 'majority': 0.33}
     """
     design |= {"seed": seed, "max_depth": max_depth, "min_samples_leaf": min_samples_leaf}
     study = _study(protocol, design)

@@ -83,6 +83,16 @@ def export_text(
 
     "yes (45% of 889; 81% weighted)" is a leaf of 889 training rows, of which 45% are "yes".
     They carry 81% of its weight, which is the probability that it predicts.
+
+    Below `max_depth`, subtrees are left out.
+
+    Examples
+    --------
+    >>> import rse
+    >>> tree = rse.RSETreeClassifier().fit([[1], [2], [3]], ["a", "a", "b"])
+    >>> print(rse.export_text(tree))
+    x0 <= 2.5 -> a (100% of 2)
+    x0 > 2.5 -> b (100% of 1)
     """
     tree = fitted_tree(tree)
     nodes = shown_nodes(tree, max_depth)
@@ -123,6 +133,13 @@ def export_rules(
 
     pandas cannot quote a few names, such as "Nº" and those with a tab. The query then reads
     `@X['Nº']`, so call your table X, or pass `local_dict={"X": table}`.
+
+    Examples
+    --------
+    >>> import rse
+    >>> tree = rse.RSETreeClassifier().fit([[1], [2], [3]], ["a", "a", "b"])
+    >>> rse.export_rules(tree).conditions.tolist()
+    ['x0 <= 2.5 or missing', 'x0 > 2.5']
     """
     tree = fitted_tree(tree)
     nodes = shown_nodes(tree)
@@ -162,8 +179,8 @@ def _narrowed(path: dict, split: Split, left: bool, categorical: bool) -> dict:
     others = {key: test for key, test in path.items() if key not in same_column}
     if categorical:
         return (others if left else path) | {(split.feature, left, split.threshold): (split, left)}
-    # A gap reaches this node only if every test of the column let it through.
-    gaps = all(s.missing_left == side for s, side in [*same_column.values(), (split, left)])
+    # A missing value reaches this node only if every test of the column let it through.
+    passes = all(s.missing_left == side for s, side in [*same_column.values(), (split, left)])
     new = {(split.feature, left): (split, left)}
     tests = [*same_column.items(), *new.items()]
     bounds = {key: test for key, test in tests if test[0].threshold < np.inf}
@@ -171,7 +188,7 @@ def _narrowed(path: dict, split: Split, left: bool, categorical: bool) -> dict:
         return others | new
     kept = {key: test for key, test in path.items() if key in others or key in bounds}
     return kept | {
-        key: (s._replace(missing_left=gaps == side), side) for key, (s, side) in bounds.items()
+        key: (s._replace(missing_left=passes == side), side) for key, (s, side) in bounds.items()
     }
 
 
@@ -206,7 +223,7 @@ def _query(split: Split, columns: Columns, left: bool) -> str:
     x = _quoted(columns.names[split.feature])
     levels = columns.levels[split.feature]
     if order := columns.order[split.feature]:
-        # A label outside the order counts as a gap, so name the side that takes no gaps.
+        # A label outside the order counts as missing, so name the side that takes none.
         cut = int(min(split.threshold, len(order))) + 1
         test = _among(x, order[cut:] if split.missing_left else order[:cut])
         return f"~{test}" if split.missing_left == left else test
@@ -221,7 +238,7 @@ def _query(split: Split, columns: Columns, left: bool) -> str:
 
 def _among(x: str, levels: list) -> str:
     if not all(isinstance(level, str | bytes | int | float) for level in levels):
-        # An interval, say, has no literal. Beside a gap, pandas prints its ends as floats.
+        # An interval, say, has no literal. Beside a NaN, pandas prints its ends as floats.
         spans = [i for i in levels if isinstance(i, pd.Interval) and isinstance(i.left, Integral)]
         floats = [pd.Interval(float(i.left), float(i.right), i.closed) for i in spans]
         x = f"{x}.astype('str')"

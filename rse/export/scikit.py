@@ -25,7 +25,15 @@ def to_sklearn(tree: BaseEstimator) -> DecisionTreeClassifier:
 
     scikit-learn rounds its input to float32, which holds about seven digits. A tree that splits a
     column whose values differ only in later digits, such as Unix times, raises a ValueError.
-    skl2onnx ignores which side a numerical gap takes, so fill those before using it.
+    skl2onnx ignores which side a missing number takes, so fill those before using it.
+
+    Examples
+    --------
+    >>> import rse
+    >>> X = [["red"], ["blue"], ["green"]]
+    >>> tree = rse.RSETreeClassifier().fit(X, ["a", "a", "b"])
+    >>> rse.to_sklearn(tree).predict(rse.encode_for_sklearn(tree, X)).tolist()
+    ['a', 'a', 'b']
     """
     tree = fitted_tree(tree)
     nodes = tree.tree_
@@ -66,6 +74,14 @@ def encode_for_sklearn(tree: BaseEstimator, X: ArrayLike) -> pd.DataFrame | np.n
 
     A categorical column becomes a 0/1 column for each level, such as "colour=red", and an
     ordered one its labels' positions. The result has names if the training table had.
+
+    Examples
+    --------
+    >>> import rse
+    >>> X = [["red"], ["blue"], ["green"]]
+    >>> tree = rse.RSETreeClassifier().fit(X, ["a", "a", "b"])
+    >>> rse.encode_for_sklearn(tree, [["green"]]).tolist()
+    [[0.0, 1.0, 0.0]]
     """
     tree = fitted_tree(tree)
     encoded = tree._encode(X)

@@ -36,6 +36,14 @@ def export_json(tree: BaseEstimator, path: str | Path | None = None) -> str:
     The levels of a column that no split uses are left out, since they may be people's names.
     A `teacher`, or a function passed as a parameter, is stored as the word "custom":
     the loaded tree predicts the same, but needs the real thing again to refit.
+
+    Examples
+    --------
+    >>> import rse
+    >>> tree = rse.RSETreeClassifier().fit([[1], [2], [3]], ["a", "a", "b"])
+    >>> text = rse.export_json(tree, "tree.json")
+    >>> text[:21]
+    '{"format": "rse-tree"'
     """
     tree = fitted_tree(tree)
     columns = tree.columns_.without_unused(tree.tree_.feature)
@@ -77,7 +85,16 @@ def export_json(tree: BaseEstimator, path: str | Path | None = None) -> str:
 
 
 def load_json(path: str | Path) -> BaseTree:
-    """Load a tree from a file that `export_json` wrote. Nothing in the file is run."""
+    """Load a tree from the `path` that `export_json` wrote. Nothing in the file is run.
+
+    Examples
+    --------
+    >>> import rse
+    >>> tree = rse.RSETreeClassifier().fit([[1], [2], [3]], ["a", "a", "b"])
+    >>> text = rse.export_json(tree, "tree.json")
+    >>> rse.load_json("tree.json").predict([[9]]).tolist()
+    ['b']
+    """
     try:
         stored = json.loads(Path(path).read_bytes())
     except (ValueError, RecursionError) as error:

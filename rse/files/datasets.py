@@ -68,6 +68,12 @@ def dataset_names(names: str | Iterable[str] = "all") -> list[str]:
 
     `names` is a list, or one string with commas. Letter case does not matter. "FILE:TARGET"
     is a user's table and its column of classes, and comes back with the file's full path.
+
+    Examples
+    --------
+    >>> import rse
+    >>> rse.dataset_names("wine, ilpd")
+    ['Wine', 'ILPD']
     """
     table = _catalogue()
     known = {name.lower(): [name] for name in table.index}
@@ -177,7 +183,15 @@ def load_datasets(sources: Source | Iterable[Source]) -> dict[str, Dataset]:
 
 
 def load_dataset(name: Source) -> tuple[pd.DataFrame, pd.Series]:
-    """Return a dataset's columns and classes. See `dataset_names` and data/README.md."""
+    """The columns and classes of the dataset `name`. See `dataset_names` and data/README.md.
+
+    Examples
+    --------
+    >>> import rse
+    >>> X, y = rse.load_dataset("Wine")
+    >>> X.shape, y.nunique()
+    ((178, 13), 3)
+    """
     datasets = load_datasets([name])
     if len(datasets) > 1:
         raise ValueError(f"{name!r} is a group of datasets; choose one of {', '.join(datasets)}")
@@ -186,9 +200,15 @@ def load_dataset(name: Source) -> tuple[pd.DataFrame, pd.Series]:
 
 
 def paper_values(item: str) -> pd.DataFrame:
-    """What the paper prints for "table_1" to "table_7", "figure_3" or "figure_7".
+    """What the paper prints for an `item`: "table_1" to "table_7", "figure_3" or "figure_7".
 
     These are for comparison, and for trying the paper's own settings and examples.
+
+    Examples
+    --------
+    >>> import rse
+    >>> print(rse.paper_values("table_5").loc["Glass", "RSE"])
+    0.69987
     """
     files = {path.stem: path for path in sorted((DATA / "paper").glob("*.csv"))}
     if item not in files:

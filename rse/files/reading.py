@@ -45,6 +45,7 @@ def read_table(
 
     Parameters
     ----------
+    path : str or Path
     sep : a character, "tab" or "space"
         By default, whichever of tab, semicolon, bar and comma gives rows of one width.
     decimal : "." or ","
@@ -77,6 +78,14 @@ def read_table(
     -------
     A DataFrame. Its `attrs["options"]` reads another file that was saved in the same way.
     `attrs["notes"]` says what was left out or merged, and so does one warning.
+
+    Examples
+    --------
+    >>> import rse
+    >>> with open("clinic.csv", "w") as file:
+    ...     print("dose;outcome", "1,5;well", "2,25;sick", sep="\\n", file=file)
+    >>> rse.read_table("clinic.csv").dose.tolist()
+    [1.5, 2.25]
     """
     options = {
         "sep": sep,

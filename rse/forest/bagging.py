@@ -47,6 +47,14 @@ class RSEForestClassifier(TableClassifier):
     estimators_ : list of RSETreeClassifier
     oob_score_, oob_decision_function_
         The out-of-bag accuracy and probabilities. A row that no tree left out has NaN.
+
+    Examples
+    --------
+    >>> import rse
+    >>> X, y = rse.load_dataset("Iris")
+    >>> forest = rse.RSEForestClassifier(20, r_range=(0.5, 3), random_state=0).fit(X, y)
+    >>> forest.predict(X[:1]).tolist()
+    ['setosa']
     """
 
     _parameter_constraints: dict[str, list] = {

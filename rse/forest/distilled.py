@@ -48,8 +48,8 @@ class RSEDistilledTreeClassifier(BaseTree):
         expected score or, under a cap and beyond 1,000 rows, as much as one row does. A class
         with six rows or more, but under 0.4% of them, counts as 2%, so that it can earn a leaf.
     teacher : classifier with `predict_proba`, or None
-        A clone is fitted to numbers: levels are one-hot, and gaps are filled and flagged. None
-        blends two forests, boosted trees, and a linear and a kernel logistic regression.
+        A clone is fitted to numbers: levels are one-hot, and missing values filled and flagged.
+        None blends two forests, boosted trees, and a linear and a kernel logistic regression.
     categorical_features, ordered_categories, class_weight, grower
         As in `RSETreeClassifier`.
     random_state : int, RandomState or None
@@ -60,6 +60,14 @@ class RSEDistilledTreeClassifier(BaseTree):
     tree_ : rse.nodes.Nodes
         Its `value`, which predicts, is taught. Its `counts` and `n_rows` are of the real rows.
     columns_, classes_, n_classes_, n_features_in_, feature_names_in_
+
+    Examples
+    --------
+    >>> import rse
+    >>> X, y = rse.load_dataset("Iris")
+    >>> tree = rse.RSEDistilledTreeClassifier(max_leaf_nodes=3, random_state=0).fit(X, y)
+    >>> tree.get_n_leaves(), tree.predict(X[:1]).tolist()
+    (3, ['setosa'])
     """
 
     _parameter_constraints: dict[str, list] = {
@@ -91,7 +99,7 @@ class RSEDistilledTreeClassifier(BaseTree):
         self.grower = grower
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Teach the tree. X may hold numbers, text, categories, booleans and gaps."""
+        """Teach the tree. X may hold numbers, text, categories, booleans and missing values."""
         self._validate_params()
         with self._fitting():
             real = self._read(X, y, sample_weight)

@@ -161,7 +161,7 @@ def pooled_levels(name: str, sizes: np.ndarray) -> str:
 
 
 def _as_numbers(sample: Sample, X: np.ndarray) -> np.ndarray:
-    """X for any classifier: levels are one-hot, and gaps are filled and flagged."""
+    """X for any classifier: levels are one-hot, and missing values are filled and flagged."""
     numbers = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
     parts = [(numbers, (~sample.columns.categorical).tolist())]
     for j in np.flatnonzero(sample.columns.categorical).tolist():

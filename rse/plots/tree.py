@@ -53,6 +53,14 @@ def plot_tree(
     Each node is a bar of the classes of its training rows, whatever their weights, under the
     test that leads to it. Leaves read as in `export_text` or, if `plain` and the rows are known,
     as "yes (right for 400 of 889 rows)". Without `ax`, the figure is sized to the tree.
+
+    Thresholds are cut to `digits` significant figures.
+
+    Examples
+    --------
+    >>> import rse
+    >>> tree = rse.RSETreeClassifier().fit([[1], [2], [3]], ["a", "a", "b"])
+    >>> rse.plot_tree(tree).figure.savefig("tree.pdf")
     """
     tree = fitted_tree(tree)
     nodes = shown_nodes(tree, max_depth)

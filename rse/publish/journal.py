@@ -23,15 +23,25 @@ def journal_table(
     digits: int = 3,
     best: Best | str = "auto",
 ) -> str:
-    """The results of `compare` in LaTeX: mean ± standard deviation, with each row's best in bold.
+    r"""The results of `compare` in LaTeX: mean ± standard deviation, with each row's best in bold.
 
     The deviation is over a dataset's splits, less any on which the metric is undefined. The last
     row averages the datasets that every method has. `names` renames datasets or methods, as in
     {"cohort": "Clinic"}. The caption may hold mathematics between dollar signs; all else
-    is escaped. In a notebook, `Show.journal_table` also displays the table.
+    is escaped. `label` is for LaTeX's references, and `digits` is the number of decimals. In a
+    notebook, `Show.journal_table` also displays the table.
 
     `best` is "max", "min", or None for no bold. "auto" takes the highest of scikit-learn's scores
-    and the lowest of sizes. For a scorer of your own it marks nothing, since we cannot know.
+    and the lowest of sizes. For a scorer of your own it marks nothing, since we cannot know. Bold
+    is no test of significance: for that, see `rse.experiments.significance.conclusion`.
+
+    Examples
+    --------
+    >>> import rse
+    >>> results = rse.compare("Iris", ["GN", "majority"], repeats=2, n_jobs=1)
+    >>> latex = rse.journal_table(results, digits=2)
+    >>> print(latex.splitlines()[6])
+    Iris & \textbf{0.97 $\pm$ 0.02} & 0.33 $\pm$ 0.00 \\
     """
     table = means_and_deviations(results, metric, names)
     return to_latex(table, digits, caption, label, best_of(results, metric, best), math=True)

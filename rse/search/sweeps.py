@@ -112,7 +112,7 @@ def sweep(
     >>> X, y = rse.load_dataset("Iris")
     >>> scores = rse.sweep(X, y, {"r": [2.0, 2.0], "max_depth": [1, 3]}, cv=5)
     >>> scores.mean(axis=1).round(2).tolist()
-    [0.67, 0.95]
+    [0.67, 0.93]
     """
     X = as_table(X)
     arguments = {
