@@ -37,6 +37,13 @@ import warnings
 warnings.formatwarning = lambda message, kind, *_: f"{kind.__name__}: {message}\\n"
 del warnings
 """
+#: Importing and drawing make millions of objects that are never garbage. By default Python would
+#: search them for cycles again and again, and once more at exit.
+_RARE_COLLECTION = """
+import atexit, gc
+gc.set_threshold(100_000)
+atexit.register(gc.freeze)
+"""
 #: Our sliders get no channel. nbclient would answer them in the middle of a cell, after which the
 #: kernel can miss the next cell and wait for ever.
 _MUTE_WIDGETS = """
@@ -125,7 +132,9 @@ def _kernel(folder: Path, is_users: bool) -> Iterator[KernelManager]:
     os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"
     with ExitStack() as cleanup:
         scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-        startup = _SHORT_WARNINGS if is_users else _SHORT_WARNINGS + _MUTE_WIDGETS
+        startup = (
+            _SHORT_WARNINGS if is_users else _SHORT_WARNINGS + _RARE_COLLECTION + _MUTE_WIDGETS
+        )
         options = ["--log-level=CRITICAL", "--HistoryManager.enabled=False", "-c", startup]
         manager = _Manager(cleanup)
         environment = _environment(scratch, is_users)

@@ -15,7 +15,9 @@ from pygments.lexers import PythonLexer
 
 from rse.publish.tables import MATH
 
-CODE_STYLE = "\n".join(HtmlFormatter(style="default").get_token_style_defs(".code"))
+_LEXER = PythonLexer()
+_FORMATTER = HtmlFormatter(nowrap=True)
+CODE_STYLE = "\n".join(_FORMATTER.get_token_style_defs(".code"))
 #: Where the converter's spacing is not TeX's: functions, slashes, bars, signs and big brackets.
 _SPACING = {
     r"<mi>\\?(ln|log|exp|arg)</mi>": r'<mo lspace="0.15em" rspace="0.15em">\1</mo>',
@@ -105,4 +107,4 @@ def with_equations(caption: str) -> Markup:
 
 
 def code(source: str) -> Markup:
-    return Markup(highlight(source, PythonLexer(), HtmlFormatter(nowrap=True)))
+    return Markup(highlight(source, _LEXER, _FORMATTER))
