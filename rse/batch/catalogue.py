@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 import re
 import sys
 import warnings
@@ -36,6 +37,18 @@ class Request:
     uses_rse: bool
     values: dict[str, Any]
     changed: dict[str, Any]
+
+    @property
+    def methods_in_files(self) -> list[str]:
+        """Each FILE.py:NAME that it adds to the paper's methods, with the file's full path."""
+        values = defaults(self.source) | self.values if self.uses_rse else {}
+        methods = []
+        for method in parameters.as_list(values.get("more_methods") or []):
+            file, _, name = str(method).rpartition(":")
+            path = self.source.parent / os.path.expanduser(file)
+            if path.is_file():
+                methods.append(f"{path}:{name}")
+        return methods
 
 
 def in_paper(notebook: Path) -> bool:

@@ -1,9 +1,11 @@
 """The record of a run: what ran, with what, and whether it gave the stored numbers."""
 
+import hashlib
 import json
 import platform
 import re
 import subprocess
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from importlib import metadata
@@ -36,6 +38,8 @@ class Record:
     command: list[str]
     changed: dict[str, Any]
     notebooks: dict[str, Outcome]
+    #: The user's code that the run used, as `method_files` gives it.
+    method_files: dict[str, bytes] = field(default_factory=dict)
 
     @property
     def differing(self) -> list[str]:
@@ -68,6 +72,7 @@ class Record:
             "parameters": {
                 name: _FULL_PATH.sub("", spell(value)) for name, value in self.changed.items()
             },
+            "method_files": {name: _sha256(code) for name, code in self.method_files.items()},
             "summary": self.sentence,
             "rse": {"version": __version__, "commit": _commit()},
             "python": platform.python_version(),
@@ -80,6 +85,30 @@ class Record:
     def write(self, folder: Path) -> None:
         text = json.dumps(self.as_json(), indent=2, ensure_ascii=False)
         (folder / "run.json").write_text(text + "\n", encoding="utf-8")
+        for name, code in self.method_files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(code)
+
+
+def method_files(methods: Iterable[str]) -> dict[str, bytes]:
+    """The file of each FILE.py:NAME, and the user's files that it imports, as they are now.
+
+    Each is under the name of its copy, such as methods/3f2a9c1b/crit.py. The folder is named for
+    the contents, so that two files of one name stay apart, and a copy finds its helpers.
+    """
+    copies: dict[str, bytes] = {}
+    for method in methods:
+        from rse.experiments.method_files import files_of  # scikit-learn loads slowly
+
+        files = files_of(method)
+        code = {file.relative_to(files[0].parent).as_posix(): file.read_bytes() for file in files}
+        version = _sha256(repr(code).encode())[:8]
+        copies |= {f"methods/{version}/{name}": content for name, content in code.items()}
+    return copies
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def _subject(names: list[str]) -> str:

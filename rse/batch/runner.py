@@ -20,7 +20,7 @@ from rse.batch.catalogue import Request
 from rse.batch.execute import LANES, execute, run_each, tell
 from rse.batch.folders import Results, replace_file, writing
 from rse.batch.outputs import differences
-from rse.batch.record import Outcome, Record, not_pinned
+from rse.batch.record import Outcome, Record, method_files, not_pinned
 from rse.publish import book, pages
 from rse.publish.parameters import spell, without_folders
 
@@ -45,14 +45,19 @@ def reproduce(requests: list[Request], out: Path, n_jobs: int) -> bool:
     return all(succeeded)
 
 
-def _folder_name(changed: dict[str, object]) -> str:
-    """Such as "datasets=Wine,Car_seed=3". A checksum keeps shortened names apart."""
-    items = sorted(changed.items())
+def _folder_name(record: Record) -> str:
+    """Such as "datasets=Wine,Car_seed=3".
+
+    A checksum keeps apart names that were shortened, and the versions of a method's files.
+    """
+    items = sorted(record.changed.items())
     name = "_".join(f"{key}={spell(value)}" for key, value in items)
     short = re.sub(r"[^\w=,.-]", "-", name, flags=re.ASCII)[:80]
-    if short == name and all(value == without_folders(value) for _, value in items):
+    names_files = any(value != without_folders(value) for _, value in items)
+    if short == name and not names_files and not record.method_files:
         return name
-    return f"{short}-{hashlib.sha256(repr(items).encode()).hexdigest()[:8]}"
+    checksum = hashlib.sha256(repr([*items, *sorted(record.method_files)]).encode()).hexdigest()
+    return f"{short or 'methods'}-{checksum[:8]}"
 
 
 def _copy_of(source: Path) -> str:
@@ -71,19 +76,19 @@ class _Run:
         self.executed: dict[str, NotebookNode] = {}
 
         changed = {name: value for request in requests for name, value in request.changed.items()}
-        folder = out / _folder_name(changed)
-        if (folder / "notebooks").resolve() == catalogue.NOTEBOOKS.resolve():
-            raise Refused(
-                f"results in {folder} would overwrite the notebooks; choose another --out"
-            )
-        self.results = Results(folder, self._expected_files())
-
         command = ["rse", "reproduce"]
         command += [source.name if self.is_users else source.stem[:2] for source in self.requests]
         for name, value in changed.items():
             command += ["-p", name, spell(value)]
         command += ["--jobs", str(n_jobs)]
-        self.record = Record(command, changed, {source.stem: Outcome() for source in self.requests})
+        outcomes = {source.stem: Outcome() for source in self.requests}
+        self.methods = {method for request in requests for method in request.methods_in_files}
+        self.record = Record(command, changed, outcomes, method_files(sorted(self.methods)))
+
+        folder = out / _folder_name(self.record)
+        if (folder / "notebooks").resolve() == catalogue.NOTEBOOKS.resolve():
+            raise Refused(f"{folder} holds the project's notebooks; choose another --out")
+        self.results = Results(folder, self._expected_files())
 
     def _expected_files(self) -> list[str]:
         """A notebook's stored outputs name the figures and tables that it will save."""
@@ -185,12 +190,21 @@ class _Run:
             out = str(staging) if self.is_users else "."
             values = {"out": out, "n_jobs": self._cores_for(source)} | values
         notebook = execute(source, values, staging, self.is_users)
+        if self._has_edited_methods():
+            raise Failed(f"{source.stem} failed: a method's file was edited while it ran")
         _add_notes(notebook, request)
         (staging / "notebooks").mkdir(exist_ok=True)
         nbformat.write(notebook, staging / _copy_of(source))
         if self.is_users:
             pages.write_notebook(notebook, staging / "index.html", source=source)
         return notebook
+
+    def _has_edited_methods(self) -> bool:
+        """If so, the results may not be those of the version that the record names."""
+        try:
+            return method_files(self.methods) != self.record.method_files
+        except ValueError:  # a file is gone, or is no longer Python
+            return True
 
 
 def _add_notes(notebook: NotebookNode, request: Request) -> None:

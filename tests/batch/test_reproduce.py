@@ -54,7 +54,7 @@ def test_a_bad_request_is_refused_before_any_work(tmp_path, capsys, arguments, c
 
 def test_the_sources_are_never_the_output(capsys):
     assert main(["reproduce", "03", "--out", str(catalogue.NOTEBOOKS.parent)]) == 2
-    assert "overwrite" in capsys.readouterr().err
+    assert "the project's notebooks" in capsys.readouterr().err
 
 
 def test_notebooks_by_number_name_or_path_and_typed_values():

@@ -162,6 +162,26 @@ def test_after_other_parameters_the_runs_own_figures_come_before_the_findings(tm
 
 
 @pytest.mark.slow
+def test_an_added_methods_verdict_and_tables_come_first(tmp_path, shown):
+    executed = {}
+    for stem, changed in {
+        "03_a": "datasets",
+        "04_b": "more_methods",
+        "06_c": "more_methods",
+    }.items():
+        shown.clear()
+        show.Show().table(pd.DataFrame({"a": [1]}), stem, caption=f"Table of {stem}.")
+        if stem == "06_c":
+            show.Show().headline(["Mine wins."])
+        cells = [new_code_cell("", outputs=shown[:])]
+        executed[stem] = new_notebook(cells=cells, metadata={"rse": {"changed": [changed]}})
+        nbformat.write(new_notebook(), tmp_path / f"{stem}.ipynb")
+    index = index_of(tmp_path, executed, {"datasets": "Wine", "more_methods": "CART"})
+    in_order = ["Mine wins.", "Table of 06_c", "Table of 04_b", "Table of 03_a"]
+    assert sorted(in_order, key=index.index) == in_order
+
+
+@pytest.mark.slow
 def test_a_cell_tagged_finding_is_repeated_under_the_title(shown):
     show.Show().text("It wins.")
     found = new_code_cell("", outputs=shown, metadata={"tags": ["finding"]})
