@@ -100,10 +100,14 @@ class Plan:
         return y.map(self.weights).to_numpy(float) if self.weights else None
 
     def __str__(self) -> str:
-        held = {1: "one of them", PARTS: "each in turn"}.get(self.tested)
+        held = f"{self.tested} of them in turn"
+        if self.tested == 1:
+            held = "one of them"
+        elif self.tested == PARTS:
+            held = "each in turn"
         text = (
             f"The search is sized to the table. It cuts the rows into {PARTS} parts and holds "
-            f"out {held or f'{self.tested} of them in turn'}, tuning on the rest by "
+            f"out {held}, tuning on the rest by "
             f"{self.folds}-fold cross-validation. TE tries {min(100, self.evaluations)} of the "
             f"paper's 100 settings, RSE {self.evaluations:,} of its 10,000, and RSEIM "
             f"{self.evaluations:,} of its 1,000."

@@ -15,6 +15,7 @@ from rse.batch.folders import replace_file
 from rse.files.messages import Note, as_flags, naming
 from rse.files.reading import File
 from rse.files.values import inert
+from rse.publish.tables import for_excel
 
 
 @contextmanager
@@ -39,8 +40,7 @@ def predict(model: Path, path: Path, out: Path | None, options: dict[str, Any]) 
         labelled, file = _labelled(model, path, options)
     text = _as_csv(labelled, file, out)
     if out:
-        # Without a byte order mark, Excel takes accented text for the computer's own encoding.
-        _write_whole(text.encode("ascii" if text.isascii() else "utf-8-sig"), out)
+        _write_whole(for_excel(text), out)
     else:
         rest = memoryview(text.encode())
         while rest:  # an unbuffered stream may take only a part, and fail at the next write

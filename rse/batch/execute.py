@@ -62,13 +62,17 @@ _tell_once = cache(tell)
 
 
 class _Exit(Exception):
-    """A cell called IPython's `exit()`, which ends the kernel as soon as that cell is done."""
+    """A cell asked to exit. Its argument is the cell's place in the notebook."""
 
 
-def _notice_exit(execute_reply: dict, **_: object) -> None:
-    for payload in execute_reply["content"].get("payload", []):
-        if payload["source"] == "ask_exit":
-            raise _Exit
+def _notice_exit(cell: NotebookNode, cell_index: int, execute_reply: dict) -> None:
+    """IPython's `exit()` ends the kernel once its cell is done, and `sys.exit()` raises."""
+    reply = execute_reply["content"]
+    ends_kernel = any(payload["source"] == "ask_exit" for payload in reply.get("payload", []))
+    is_clean_exit = reply.get("ename") == "SystemExit" and reply["evalue"] in ("", "0")
+    is_expected = "raises-exception" in cell.metadata.get("tags", [])
+    if ends_kernel or (is_clean_exit and not is_expected):
+        raise _Exit(cell_index)
 
 
 class _Status:
@@ -181,6 +185,7 @@ def execute(source: Path, values: dict, folder: Path, is_users: bool = False) ->
     notebook.metadata.papermill = {}
     injected = _inject(notebook, values)
     status = _Status(source.stem)
+    unrun = []
     try:
         with status.line, _kernel(source.parent if is_users else folder, is_users) as manager:
             NBClientEngine.execute_notebook(
@@ -193,12 +198,11 @@ def execute(source: Path, values: dict, folder: Path, is_users: bool = False) ->
                 km=manager,
             )
         _raise_any_error(notebook, f"{source.stem} failed in cell [{status.cell}]")
-    except _Exit:
-        pass
+    except _Exit as request:
+        unrun = notebook.cells[request.args[0] + 1 :]
     except DeadKernelError as error:
         raise Failed(f"{source.stem} failed: its kernel died, perhaps out of memory") from error
-    code = [cell for cell in notebook.cells if cell.cell_type == "code" and cell.source.strip()]
-    has_stopped = status.cell < len(code)
+    has_stopped = any(cell.cell_type == "code" and cell.source.strip() for cell in unrun)
     _clean(notebook, is_users)
     notebook.metadata.rse = {"stopped_at": status.cell} if has_stopped else {}
     for cell in notebook.cells:
@@ -208,7 +212,7 @@ def execute(source: Path, values: dict, folder: Path, is_users: bool = False) ->
 
 
 def _raise_any_error(notebook: NotebookNode, failure: str) -> None:
-    """papermill only marks the cell that raised. A clean `sys.exit()` is no error."""
+    """papermill stops at a cell that raises, but only marks it."""
     for cell in notebook.cells:
         if not cell.metadata.papermill.exception:
             continue
@@ -218,8 +222,7 @@ def _raise_any_error(notebook: NotebookNode, failure: str) -> None:
         error = errors[-1]
         if error.ename == "KeyboardInterrupt":
             raise KeyboardInterrupt
-        if error.ename != "SystemExit" or error.evalue not in ("", "0"):
-            raise Failed(" ".join(f"{failure}: {error.ename}: {error.evalue}".split()))
+        raise Failed(" ".join(f"{failure}: {error.ename}: {error.evalue}".split()))
 
 
 def _as_published(values: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -264,9 +267,10 @@ def _run_cache() -> Iterator[None]:
 def _stop(futures: list[Future]) -> None:
     """Interrupt the kernels. One that is not in a cell ignores that, so it is then ended."""
     running = [future for future in futures if not future.cancel()]
-    signals = iter([signal.SIGINT] * 5 + [signal.SIGTERM] * 5)
+    gentle_signals = iter([signal.SIGINT] * 5 + [signal.SIGTERM] * 5)
+    last_resort = getattr(signal, "SIGKILL", signal.SIGTERM)  # Windows has only the second
     while wait(running, timeout=0.5).not_done:
-        sent = next(signals, getattr(signal, "SIGKILL", signal.SIGTERM))
+        sent = next(gentle_signals, last_resort)
         for manager in list(_RUNNING):
             with suppress(RuntimeError):  # it has just ended
                 manager.signal_kernel(sent)

@@ -104,7 +104,8 @@ class Results:
             (new / CHECKSUMS).write_text(json.dumps(record, indent=1, sort_keys=True) + "\n")
             for name in [*in_the_way, *self._in_the_way([CHECKSUMS])]:
                 destination = aside if name in to_keep else scratch / "old"
-                _move(self.folder / name, destination / name, undo)
+                if os.path.lexists(self.folder / name):  # on Windows, a.png and A.png are one
+                    _move(self.folder / name, destination / name, undo)
             for name in [*staged, CHECKSUMS]:
                 _move(new / name, self.folder / name, undo)
             undo.pop_all()

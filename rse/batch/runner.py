@@ -38,8 +38,8 @@ def reproduce(requests: list[Request], out: Path, n_jobs: int) -> bool:
     Ours share a folder and a book. A user's own gets a folder and a page to itself.
     """
     groups = {out / request.source.stem: [request] for request in requests if request.is_users}
-    if ours := [request for request in requests if not request.is_users]:
-        groups[out] = ours
+    if bundled := [request for request in requests if not request.is_users]:
+        groups[out] = bundled
     runs = [_Run(group, folder, n_jobs) for folder, group in groups.items()]
     succeeded = [run.carry_out() for run in runs]
     return all(succeeded)

@@ -184,6 +184,12 @@ def _without_scripts(page: str) -> str:
     return _ACTIVE.sub("", page)
 
 
+def _prose(source: str) -> str:
+    note = '<span class="note">A page without scripts cannot show what is embedded here.</span>'
+    page = re.sub(r"(?is)<iframe\b.*?</iframe>", note, markup.markdown(source))
+    return _without_scripts(page)
+
+
 def _best_form(data: dict[str, str]) -> str:
     """The form in which to show an output, or "" if only a script could draw it."""
     forms = [form for form in _SHOWN if form in data]
@@ -212,7 +218,7 @@ def _exporter() -> Any:
             "best_form": _best_form,
             "without_scripts": _without_scripts,
             "code": markup.code,
-            "markdown": markup.markdown,
+            "prose": _prose,
             "scrolling": markup.scrolling,
         },
     )

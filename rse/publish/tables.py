@@ -55,10 +55,13 @@ def to_csv(table: pd.DataFrame) -> str:
     return _each_text(table, inert).to_csv(index=_has_index(table), lineterminator="\n")
 
 
+def for_excel(csv: str) -> bytes:
+    """Without a byte order mark, Excel takes accented text for the computer's own encoding."""
+    return csv.encode("ascii" if csv.isascii() else "utf-8-sig")
+
+
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    text = to_csv(table)
-    # Without a byte order mark, Excel takes accented text for the computer's own encoding.
-    path.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig"))
+    path.write_bytes(for_excel(to_csv(table)))
 
 
 def formatted(table: pd.DataFrame, digits: int) -> pd.DataFrame:
@@ -103,8 +106,11 @@ def grid(table: pd.DataFrame, digits: int) -> tuple[list[list[tuple[str, int]]],
     labels = [label if levels > 1 else (label,) for label in table.index]
     body = []
     for i, cells in enumerate(formatted(table, digits).to_numpy()):
-        same = [i > 0 and labels[i][:n] == labels[i - 1][:n] for n in range(1, levels)] + [False]
-        body.append(["" if same[n] else str(labels[i][n]) for n in range(levels)] + list(cells))
+        row_labels = [str(label) for label in labels[i][:levels]]
+        for n in range(1, levels):
+            if i > 0 and labels[i][:n] == labels[i - 1][:n]:  # an outer label is given only once
+                row_labels[n - 1] = ""
+        body.append([*row_labels, *cells])
     return head, body
 
 

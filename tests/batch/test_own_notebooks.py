@@ -110,15 +110,16 @@ def test_counters_expected_errors_and_an_early_exit(capsys, leave):
     cells = [
         new_code_cell(counter),
         tagged("1 / 0", "raises-exception"),
+        tagged("raise SystemExit", "raises-exception"),
         new_code_cell(leave),
         new_code_cell("print(9 * 9)", outputs=[new_output("stream", text="an old result")]),
     ]
     page, saved = run(cells)
     assert saved.cells[1].outputs[0].text == "2/3\nscore 42\n"
     assert "score 42" in page and "ZeroDivisionError" in page and "an old result" not in page
-    assert "stopped in cell [3]" in page
+    assert "stopped in cell [4]" in page
     told = capsys.readouterr()
-    assert "stopped by an exit in cell [3]" in told.err and "done" not in told.err
+    assert "stopped by an exit in cell [4]" in told.err and "done" not in told.err
     assert told.out.endswith("did not run to the end.\n")
 
 

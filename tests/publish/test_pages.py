@@ -127,6 +127,7 @@ def test_every_kind_of_output_is_shown_or_owned_up_to(tmp_path, data, expected):
         ("![](https://example.org/a.png)", '<a href="https://example.org/a.png">'),
         ("\\begin{align}\na &= b \\\\\nc &= d\n\\end{align}", "<mtable"),
         (r"$\text{if x<y and y>0}$", "x&lt;y"),
+        ('<iframe src="https://example.org"></iframe>', "cannot show what is embedded"),
         (
             '<a href="http://[host]:8888/">it</a> ![](http://[host]/a.png)',
             'http://[host]:8888/">it',
