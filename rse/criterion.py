@@ -14,7 +14,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -191,7 +190,7 @@ class TwoTerm(PapersCriterion):
         if self.spread and (self.second_term or self.numeric_penalty == "entropy"):
             raise ValueError("spread replaces the variance, but this penalty has no variance")
 
-    @cached_property
+    @property
     def of_split(self) -> bool:
         """Whether the user's function scores a whole split, and not one node."""
         return custom.scores_a_split(self.entropy)

@@ -29,4 +29,6 @@ def gini_rule(node):
 split = rse.Method("split", criterion=shannon)
 entropy = rse.Method("entropy", criterion=gini)
 tuned = rse.Method("tuned", bounds={"lam": (0, 1)})
-rule = rse.Method("rule", choose_split=gini_rule)
+rule = rse.Method("my rule", choose_split=gini_rule)
+my_se = rse.Method("my SE", criterion=shannon)
+my_gn = rse.Method("my GN", criterion=gini)

@@ -31,7 +31,7 @@ from rse import workers
 from rse.experiments.progress import progress
 from rse.files.datasets import DATA, Dataset
 from rse.search.methods import Method
-from rse.search.pickle_by_value import Parcel, opened
+from rse.search.pickle_by_value import Parcel, jobs_for, opened
 
 _LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
 #: The packages whose code `fingerprint` covers, and those that only hold data.
@@ -173,6 +173,7 @@ class _Run:
         for address, (_, kept) in described.items():
             if kept <= _Kept.FOR_THE_BATCH:
                 values[address] = Parcel(values[address])
+        self.values = list(values.values())
         store_for = cache(_Store)
         self.keys: list[str] = []
         self.calls: dict[str, list] = {}
@@ -212,7 +213,8 @@ class _Run:
             if in_turn:
                 arrivals = (_call(task, n_jobs=n_jobs) for task in tasks)
             else:  # the calls keep every worker busy, so none may start more
-                n_used = n_jobs if len(first) > 1 else 1  # workers take seconds to start
+                # Workers take seconds to start, which one call does not repay.
+                n_used = jobs_for(self.values, n_jobs) if len(first) > 1 else 1
                 arrivals = workers.as_finished(partial(_call, backend="sequential"), tasks, n_used)
             for key, result in arrivals:
                 self.results[key] = result

@@ -61,6 +61,7 @@ def load(spelt: str) -> Loaded:
 
 def keep_late_imports(loaded: Iterable[Loaded]) -> None:
     """Let these methods' functions import their neighbours when they are called."""
+    IMPORTED_LATE.clear()
     folders: dict[str, Path] = {}
     for _, folder, late in loaded:
         for name in late:

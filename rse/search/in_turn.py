@@ -13,7 +13,7 @@ from sklearn.utils.validation import _check_method_params
 from rse import workers
 from rse.encoding import Table, UnseenLevelWarning, take_rows
 from rse.search.folds import Folds
-from rse.search.pickle_by_value import Parcel, opened
+from rse.search.pickle_by_value import Parcel, jobs_for, opened
 from rse.search.scorers import undefined_score
 from rse.tree import RSETreeClassifier
 
@@ -65,11 +65,13 @@ def score_in_turn(
     job: Job, settings: list[dict[str, Any]], n_jobs: int | None, after_fit: Callable[[], None]
 ) -> np.ndarray:
     """Settings × folds. A setting holds the arguments that it changes in the job's tree."""
-    # Threads would take turns at Python code. The compiled grower lets them work at once.
-    in_python = any(grows_in_python(job.arguments | setting) for setting in settings)
-    prefer = "processes" if in_python else "threads"
+    parcel = Parcel(job)
+    prefer = "threads"
+    if any(grows_in_python(job.arguments | setting) for setting in settings):
+        prefer = "processes"  # threads would take turns at Python code
+        n_jobs = jobs_for([parcel], n_jobs)
     tasks = enumerate(product(settings, range(len(job.folds))))
-    score = partial(_numbered_score, Parcel(job))
+    score = partial(_numbered_score, parcel)
     scores = {}
     with _unseen_levels_allowed():  # threads share their filters, and would undo each other's
         for number, value in workers.as_finished(score, tasks, n_jobs, prefer):

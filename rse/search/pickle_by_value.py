@@ -7,7 +7,9 @@ earlier version of it.
 import os
 import pickle
 import sys
-from contextlib import ExitStack, suppress
+import warnings
+from collections.abc import Iterable
+from contextlib import ExitStack
 from functools import cached_property, lru_cache
 from pathlib import Path
 from types import ModuleType
@@ -15,6 +17,7 @@ from typing import Any
 from uuid import uuid4
 
 import cloudpickle
+from joblib import effective_n_jobs
 
 from rse.custom import is_installed
 from rse.workers import dask_client
@@ -34,16 +37,37 @@ class Parcel:
     @cached_property
     def packed(self) -> bytes:
         contents = (self.value, self.environment, IMPORTED_LATE, uuid4())
-        with ExitStack() as stack, suppress(TypeError, pickle.PicklingError):
-            for module in _users_modules():
-                cloudpickle.register_pickle_by_value(module)
-                stack.callback(cloudpickle.unregister_pickle_by_value, module)
-            return cloudpickle.dumps(contents)
-        # A module that holds a lock or an open file can only go by name, as scikit-learn sends it.
-        return cloudpickle.dumps(contents)
+        try:
+            return _pickled(contents, by_value=[*_users_modules(), *IMPORTED_LATE.values()])
+        except (TypeError, pickle.PicklingError):
+            # A module that holds a lock or an open file can only go by name, as in scikit-learn.
+            return _pickled(contents, by_value=IMPORTED_LATE.values())
 
     def __reduce__(self) -> tuple:
         return _unpack, (self.packed,)
+
+
+def _pickled(value: Any, by_value: Iterable[ModuleType]) -> bytes:
+    with ExitStack() as stack:
+        for module in by_value:
+            is_imported = sys.modules.get(module.__name__) is module
+            if is_imported and module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        return cloudpickle.dumps(value)
+
+
+def jobs_for(values: Iterable, n_jobs: int | None) -> int | None:
+    """`n_jobs`, or 1 if one of these is a parcel that cannot leave this process."""
+    if effective_n_jobs(n_jobs) == 1:
+        return n_jobs
+    try:
+        pickle.dumps([value for value in values if isinstance(value, Parcel)])
+    except (TypeError, pickle.PicklingError) as error:
+        message = f"your code cannot be sent to other processes, so it runs on one core: {error}"
+        warnings.warn(message, stacklevel=1)
+        return 1
+    return n_jobs
 
 
 def opened(value: Any) -> Any:
@@ -71,7 +95,6 @@ def _users_modules() -> list[ModuleType]:
         if package == "rse" or package in sys.stdlib_module_names or type(module) is not ModuleType:
             continue
         file = Path(vars(module).get("__file__") or "")
-        is_users = file.suffix == ".py" and module.__name__ == name and not is_installed(file)
-        if is_users and name not in cloudpickle.list_registry_pickle_by_value():
+        if file.suffix == ".py" and not is_installed(file):
             found.append(module)
     return found

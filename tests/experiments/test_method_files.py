@@ -170,3 +170,25 @@ def test_results_open_in_another_process(tmp_path):
     code = "import pickle, sys; print(pickle.load(sys.stdin.buffer).trees[0].confusion())"
     shown = subprocess.check_output([sys.executable, "-c", code], input=pickle.dumps(results))
     assert shown.decode().split() == str(results.trees[0].confusion()).split()
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_a_function_that_pickle_refuses_runs_in_this_process(tmp_path, repeats):
+    source = AT_THE_TOP.replace(
+        "def rule(node):", "LOCK = threading.Lock()\ndef rule(node):\n    LOCK"
+    )
+    method = version(tmp_path / "v", f"import threading{source}", 100)
+    with pytest.warns(UserWarning, match="runs on one core"):
+        results = rse.compare("iris", method, repeats=repeats, inner_folds=2, n_jobs=2)
+    assert results.leaves.tolist() == [2] * repeats
+
+
+@pytest.mark.parametrize("n_jobs", JOBS)
+@pytest.mark.parametrize("is_late", [False, True])
+def test_a_helper_in_a_plain_folder(tmp_path, is_late, n_jobs):
+    body = "def rule(node):\n    {}\n    return lib.helpers.choose(node)\n"
+    source = body.format("import lib.helpers") if is_late else f"import lib.helpers\n{body}"
+    (tmp_path / "v").mkdir()
+    version(tmp_path / "v/lib", "", 100)
+    (tmp_path / "v/my.py").write_text(f"import rse\n{source}m = rse.Method('m', choose_split=rule)")
+    assert leaves("v/my.py:m", n_jobs) == [2, 2]

@@ -1,36 +1,27 @@
-"""A criterion from a file goes through the paper's notebooks as the paper's own methods do."""
+"""A method from a file goes through the paper's notebooks as the paper's own methods do."""
 
 import pandas as pd
 import pytest
+import users_methods
 
 from rse.cli import main
 
-TWINS = """
-import numpy as np
-import rse
-
-def entropy(counts):
-    p = counts[counts > 0] / counts.sum()
-    return -np.sum(p * np.log(p))
-
-def information(left, right):
-    return (left.sum() * entropy(left) + right.sum() * entropy(right)) / (left + right).sum()
-
-def impurity(counts):
-    return 1 - np.sum((counts / counts.sum()) ** 2)
-
-shannon = rse.Method("my SE", criterion=information)
-gini = rse.Method("my GN", criterion=impurity)
-"""
-#: Each table with a column for each method, and what stands before the method's name in it.
+#: Each added method, and the one of ours that it is a twin of.
+TWINS = {"my rule": "GN", "my GN": "GN", "my SE": "SE"}
+#: These must be among the tables that are compared: one or more from each of notebooks 04 to 11.
 TABLES = {
-    "table_5_accuracy": [""],
-    "accuracy_spreads": ["over folds ", "over held-out splits "],
-    "correct_predictions": ["ours "],
-    "nemenyi_ranks": [""],
-    "sufficient_depth": [""],
-    "tree_sizes": ["leaves ", "depth reached "],
+    "heatmap_points",
+    "paper_settings",
+    "table_5_accuracy",
+    "accuracy_spreads",
+    "correct_predictions",
+    "nemenyi_ranks",
+    "sufficient_depth",
+    "tree_sizes",
+    "table_7_importance",
+    "nested_accuracy",
 }
+SMALL = "datasets=survival repeats=3 samples=10 study_seeds=1 side_datasets=survival budget=20"
 
 pytestmark = pytest.mark.beyond
 
@@ -38,49 +29,46 @@ pytestmark = pytest.mark.beyond
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("twins")
-    (folder / "twins.py").write_text(TWINS)
-    methods = f"{folder}/twins.py:shannon,{folder}/twins.py:gini"
-    changes = [
-        "-p",
-        "more_methods",
-        methods,
-        "-p",
-        "datasets",
-        "survival,iris",
-        "-p",
-        "repeats",
-        "3",
-    ]
-    notebooks = ["04", "05", "06", "07", "08", "09"]
+    methods = ",".join(f"{users_methods.__file__}:{name}" for name in ("rule", "my_gn", "my_se"))
+    changes = [word for pair in SMALL.split() for word in ("-p", *pair.split("="))]
+    changes += ["-p", "evaluations", "10", "-p", "more_methods", methods]
+    notebooks = [f"{number:02}" for number in range(4, 12)]
     assert main(["reproduce", *notebooks, *changes, "--out", str(folder / "out")]) == 0
     (run,) = (folder / "out").iterdir()
     return run
 
 
-@pytest.mark.parametrize(("twin", "ours"), [("my SE", "SE"), ("my GN", "GN")])
-def test_shannon_and_gini_as_users_write_them_equal_ours_in_every_table(results, twin, ours):
-    def read(name):
-        return pd.read_csv(results / f"tables/{name}.csv")
+def numbers_in(file):
+    """Each number of a table, under the words of its row and of its column."""
+    table = pd.read_csv(file)
+    numbers = table.select_dtypes("number")
+    words = table.drop(columns=numbers.columns).fillna("")
+    rows = [" | ".join(map(str, row)) for row in words.to_numpy()]
+    found = {}
+    for column, values in numbers.items():
+        for row, value in zip(rows, values, strict=True):
+            if not pd.isna(value):
+                label = f"{row} | {column}".replace("'s tuning score", "")
+                found.setdefault(label, []).append(value)
+    return found
 
-    for name, prefixes in TABLES.items():
-        table = read(name)
-        if "protocol" in table:
-            table = table.query("protocol != 'paper'")
-        for prefix in prefixes:
-            assert table[prefix + twin].notna().all(), name
-            assert table[prefix + twin].tolist() == pytest.approx(table[prefix + ours].tolist()), (
-                name
-            )
-    points = read("heatmap_points").set_index(["point", "dataset"]).ours
-    assert points[twin].to_dict() == points[ours].to_dict()
-    settings = read("paper_settings")
-    assert settings[f"{twin}'s tuning score"].tolist() == settings[ours].tolist()
+
+@pytest.mark.parametrize(("twin", "ours"), TWINS.items())
+def test_a_twin_equals_our_method_in_every_table(results, twin, ours):
+    compared = set()
+    for file in results.glob("tables/*.csv"):
+        numbers = numbers_in(file)
+        for label, values in numbers.items():
+            of_ours = label.replace(twin, ours)
+            if twin in label and of_ours in numbers:
+                assert values == pytest.approx(numbers[of_ours]), (file.name, label)
+                compared.add(file.stem)
+    assert compared >= TABLES
 
 
 def test_the_index_opens_with_the_added_methods(results):
     index = (results / "index.html").read_text("utf-8")
-    assert index.index("my SE") < index.index("39 datasets")
-    assert "my GN&#x27;s lead over GN is +0.0 points" in index
+    assert index.index("my rule&#x27;s lead over GN is +0.0 points") < index.index("<figure")
     assert results.parent.parent.name not in index
 
 
@@ -89,4 +77,5 @@ def test_a_figure_that_does_not_apply_says_why(results):
         "04_rs_heatmaps": "map in Fig. 3",
         "05_genetic_search": "in Fig. 4",
     }.items():
-        assert (results / f"notebooks/{page}.html").read_text("utf-8").count(f"{figure}.</p>") == 2
+        text = (results / f"notebooks/{page}.html").read_text("utf-8")
+        assert text.count(f"{figure}.</p>") == len(TWINS)
