@@ -73,7 +73,7 @@ class Findings:
             return False
         # Other scores have no test of their own, but a tree that has learnt ranks rows.
         score = "accuracy" if self.plan.counts_mistakes else "AUC"
-        return _N_QUESTIONS * self.scores.luck(self.plan.chosen, "majority", score) < ALPHA
+        return _N_QUESTIONS * self.scores.p_value(self.plan.chosen, "majority", score) < ALPHA
 
     def answer(self) -> Iterator[Passage]:
         """Whether to use the tree, its size, and what to expect of it on new rows."""
@@ -241,7 +241,7 @@ class Findings:
     def _verdict(self, question: str, first: str, second: str) -> Passage:
         score = "weighted accuracy" if self.plan.weights else "accuracy"
         lead = self.scores.table.loc[first, score] - self.scores.table.loc[second, score]
-        p = _N_QUESTIONS * self.scores.luck(first, second)
+        p = _N_QUESTIONS * self.scores.p_value(first, second)
         start = f"{question} In {score}, {first}"
         if second == "majority":
             second = "the majority class"

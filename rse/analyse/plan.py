@@ -13,9 +13,9 @@ from sklearn.dummy import DummyClassifier
 from sklearn.metrics import get_scorer
 
 from rse.files.values import value_of
+from rse.search.fast_scores import fast_score
 from rse.search.methods import METHODS
 from rse.search.scorers import with_positive_class
-from rse.search.scoring import fast_score
 from rse.spelling import spelling_key
 
 #: The rows are cut into this many parts, which are held out in turn.

@@ -8,7 +8,7 @@ from functools import cached_property
 import pandas as pd
 
 from rse.analyse.plan import Plan
-from rse.analyse.trial import Trial
+from rse.analyse.trial import HeldOut
 from rse.experiments.statistics import ALPHA, mcnemar, wilson_interval
 
 
@@ -16,7 +16,7 @@ from rse.experiments.statistics import ALPHA, mcnemar, wilson_interval
 class Scores:
     """`y` holds the classes of all the rows, whether or not they were held out."""
 
-    trial: Trial
+    trial: HeldOut
     plan: Plan
     y: pd.Series
 
@@ -76,8 +76,8 @@ class Scores:
         classes = sorted({*true, *predicted})
         return pd.crosstab(true, predicted).reindex(index=classes, columns=classes, fill_value=0)
 
-    def luck(self, first: str, second: str, score: str = "accuracy") -> float:
-        """The chance of so large a gap between two methods that are equally good.
+    def p_value(self, first: str, second: str, score: str = "accuracy") -> float:
+        """The chance of so large a difference between two methods that are equally good.
 
         `score` is "AUC", "recall", or else the accuracy with the plan's weights.
         """
@@ -102,7 +102,8 @@ class Scores:
         for score in testable:
             ahead = rivals[score][rivals[score] > self.table.loc[chosen, score]]
             # Each rival had its chance to be lucky (Bonferroni).
-            clear = [m for m in ahead.index if self.luck(m, chosen, score) * len(rivals) < ALPHA]
+            level = ALPHA / len(rivals)
+            clear = [rival for rival in ahead.index if self.p_value(rival, chosen, score) < level]
             if clear:
                 better.setdefault(ahead[clear].idxmax(), []).append(score)
         return better

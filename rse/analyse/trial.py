@@ -30,7 +30,7 @@ from rse.search.sweeps import sweep
 
 
 @dataclass(frozen=True)
-class Trial:
+class HeldOut:
     """What the methods made of the held-out rows. Each table has a column for each method."""
 
     true: pd.Series
@@ -86,7 +86,7 @@ def fit(
 
 def hold_out(
     data: Prepared, plan: Plan, seed: int = 0, n_jobs: int | None = -1, methods: Iterable[str] = ()
-) -> Trial:
+) -> HeldOut:
     """Fit each method, by default the plan's, without one part of the rows, and test it there."""
     methods = ["majority", *(methods or plan.methods)]
     with small_classes_allowed():
@@ -101,14 +101,14 @@ def hold_out(
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             model = fit(data, train, method, plan, seed, n_jobs)
             labels[method].append(pd.Series(model.predict(X), X.index))
-            chances = pd.DataFrame(model.predict_proba(X), X.index, model.classes_)
-            auc[method].append(auc_by_row(chances, y))
+            probabilities = pd.DataFrame(model.predict_proba(X), X.index, model.classes_)
+            auc[method].append(auc_by_row(probabilities, y))
             if not plan.counts_mistakes:
                 by_part[method].append(_score(model, X, y, plan))
 
     rows = np.sort(np.concatenate([test for _, test in parts]))
     true = data.y.iloc[rows]
-    return Trial(
+    return HeldOut(
         true=true,
         groups=pd.Series(rows if data.groups is None else data.groups[rows], true.index),
         labels=pd.DataFrame({method: pd.concat(labels[method]) for method in methods}, true.index),

@@ -160,19 +160,19 @@ def mcnemar(leads: ArrayLike) -> float:
     return float(2 * stats.norm.sf(abs(values.sum()) / np.linalg.norm(values)))
 
 
-def auc_by_row(chances: pd.DataFrame, true: pd.Series) -> pd.Series:
+def auc_by_row(probabilities: pd.DataFrame, true: pd.Series) -> pd.Series:
     """Share the AUC out among the rows, as DeLong, DeLong and Clarke-Pearson (1988) do.
 
     The mean of the result is the AUC of each class against the rest, weighted by the classes'
-    sizes, and its spread gives the standard error. `chances` has a column for each class.
+    sizes, and its spread gives the standard error. `probabilities` has a column for each class.
     """
     shares = true.value_counts(normalize=True)
     total = pd.Series(0.0, true.index)
-    for label, chance in chances.reindex(columns=shares.index, fill_value=0).items():
+    for label, probability in probabilities.reindex(columns=shares.index, fill_value=0).items():
         is_member = true == label
         share = shares[label]
         # The rows of the other side that lie below each row, with ties halved.
-        below = chance.rank() - chance.groupby(is_member).rank()
+        below = probability.rank() - probability.groupby(is_member).rank()
         in_order = (below / (~is_member).sum()).where(is_member, 1 - below / is_member.sum())
         area = in_order[is_member].mean()
         total += share * (area + (in_order - area) / np.where(is_member, share, 1 - share))

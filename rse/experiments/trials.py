@@ -21,10 +21,10 @@ from rse.experiments.methods import Entrant, model_of, name_of, setting_of, with
 from rse.experiments.metrics import TAKEN, measure
 from rse.files.datasets import Dataset
 from rse.search.estimator import RSESearchCV
+from rse.search.fast_scores import balanced_accuracy_of
 from rse.search.folds import Folds
 from rse.search.methods import DEFAULT_LIMITS
 from rse.search.scorers import undefined_score
-from rse.search.scoring import balanced_accuracy_of
 from rse.tree import RSETreeClassifier
 
 SETTING = ["r", "s", "lam", "mu"]

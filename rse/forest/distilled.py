@@ -53,7 +53,7 @@ class RSEDistilledTreeClassifier(BaseTree):
     categorical_features, ordered_categories, class_weight, grower
         As in `RSETreeClassifier`.
     random_state : int, RandomState or None
-        For the teacher and the made-up rows.
+        For the teacher and the synthetic rows.
 
     Attributes
     ----------

@@ -1,4 +1,4 @@
-"""A strong model that nobody could read, and the made-up rows through which it teaches."""
+"""A strong model that nobody could read, and the synthetic rows through which it teaches."""
 
 import re
 import warnings
@@ -27,12 +27,12 @@ from threadpoolctl import threadpool_limits
 
 from rse.encoding import Sample
 
-N_MADE_UP = 8000
-#: The largest share of a made-up row's columns that come from a second row.
+N_SYNTHETIC = 8000
+#: The largest share of a synthetic row's columns that come from a second row.
 MOST_SWAPPED = 0.5
-#: The noise added to a made-up number, in standard deviations of its column.
+#: The noise added to a synthetic number, in standard deviations of its column.
 JITTER = 0.05
-#: The real rows weigh at least this share of what the made-up ones do.
+#: The real rows weigh at least this share of what the synthetic ones do.
 REAL_SHARE = 0.2
 #: A larger table is sampled, though no class is cut to fewer than `LEAST_OF_CLASS` rows.
 MOST_ROWS = 20_000
@@ -56,10 +56,10 @@ class Lesson(NamedTuple):
 
 
 def teach(real: Sample, teacher: BaseEstimator | None, rng: np.random.Generator) -> Lesson:
-    """Have the teacher, or by default a blend, label made-up rows and the real ones."""
+    """Have the teacher, or by default a blend, label synthetic rows and the real ones."""
     size = np.bincount(real.y, minlength=len(real.classes))
-    chance = np.maximum(MOST_ROWS / len(real.y), LEAST_OF_CLASS / size[real.y])
-    kept = real.weighing(real.weight * (rng.random(len(real.y)) < chance))
+    probability = np.maximum(MOST_ROWS / len(real.y), LEAST_OF_CLASS / size[real.y])
+    kept = real.weighing(real.weight * (rng.random(len(real.y)) < probability))
     # A forest hardly heeds the weights of classes. So the teacher learns without them, and
     # they multiply its probabilities afterwards, as in Bayes's rule.
     n_kept = np.bincount(kept.y, minlength=len(size))
@@ -67,9 +67,9 @@ def teach(real: Sample, teacher: BaseEstimator | None, rng: np.random.Generator)
     cost = real.counts() / np.maximum(n_kept, 1)
     cost /= cost.max()
 
-    X = np.vstack([kept.X, made_up(kept, rng)])
-    copies = max(1, round(REAL_SHARE * N_MADE_UP / len(kept.y)))
-    weight = np.r_[copies * kept.weight, np.ones(N_MADE_UP)]
+    X = np.vstack([kept.X, synthetic_rows(kept, rng)])
+    copies = max(1, round(REAL_SHARE * N_SYNTHETIC / len(kept.y)))
+    weight = np.r_[copies * kept.weight, np.ones(N_SYNTHETIC)]
     numbers = _as_numbers(kept, X)
     known = replace(kept, X=numbers[: len(kept.y)])
     if teacher is None:
@@ -121,15 +121,15 @@ def _renumbered(name: str, value: Any, classes: list) -> Any:
     return {number: value.get(label, 1) for number, label in enumerate(classes)}
 
 
-def made_up(sample: Sample, rng: np.random.Generator) -> np.ndarray:
+def synthetic_rows(sample: Sample, rng: np.random.Generator) -> np.ndarray:
     """Copies of real rows, with some columns from a second row, and the numbers jittered.
 
     Every value is one that its column really takes, so thresholds are ordinary midpoints.
     """
-    chance = sample.weight / sample.weight.sum()
-    rows, donors = rng.choice(len(chance), (2, N_MADE_UP), p=chance)
-    share = rng.uniform(0, MOST_SWAPPED, (N_MADE_UP, 1))
-    swapped = rng.random((N_MADE_UP, sample.X.shape[1])) < share
+    probability = sample.weight / sample.weight.sum()
+    rows, donors = rng.choice(len(probability), (2, N_SYNTHETIC), p=probability)
+    share = rng.uniform(0, MOST_SWAPPED, (N_SYNTHETIC, 1))
+    swapped = rng.random((N_SYNTHETIC, sample.X.shape[1])) < share
     X = np.where(swapped, sample.X[donors], sample.X[rows])
     for j, column in enumerate(sample.X.T):
         known = column[~np.isnan(column)]
@@ -250,9 +250,9 @@ def _blend(
         blend = mixed(slice(None))
         # A member that misses a rare class loses next to nothing, so each gets a mix of its own.
         for k in np.flatnonzero(is_rare):
-            chance = mixed(slice(k, k + 1))[:, k]
-            blend *= ((1 - chance) / (1 - blend[:, k]))[:, None]
-            blend[:, k] = chance
+            probability = mixed(slice(k, k + 1))[:, k]
+            blend *= ((1 - probability) / (1 - blend[:, k]))[:, None]
+            blend[:, k] = probability
         return blend
 
 

@@ -56,7 +56,7 @@ class RSESearchCV(TableClassifier):
         A number gives stratified, shuffled folds; fewer if there are too few rows or groups.
         "auto" repeats them with other shuffles.
     scoring : str or scikit-learn scorer
-        Those in `rse.search.scoring` take the fast path. For f1 and its like, the positive class
+        The usual ones are fast: the manual lists them. For f1 and its like, the positive class
         is 1 if there is one, and otherwise the rarer.
     n_evaluations : int or None
         The most settings to try. A larger grid is sampled. None gives an optimiser the

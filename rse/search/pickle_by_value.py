@@ -22,8 +22,8 @@ from joblib import effective_n_jobs
 from rse.custom import is_installed
 from rse.workers import dask_client
 
-#: Users' modules that a function imports only when it is called, so that pickle cannot see them.
-IMPORTED_LATE: dict[str, ModuleType] = {}
+#: The users' modules that a function imports only when it is called, where pickle cannot see it.
+IMPORTED_LATE: set[str] = set()
 
 
 class Parcel:
@@ -36,12 +36,13 @@ class Parcel:
 
     @cached_property
     def packed(self) -> bytes:
-        contents = (self.value, self.environment, IMPORTED_LATE, uuid4())
+        late = {name: sys.modules[name] for name in IMPORTED_LATE}
+        contents = (self.value, self.environment, late, uuid4())
         try:
-            return _pickled(contents, by_value=[*_users_modules(), *IMPORTED_LATE.values()])
+            return _pickled(contents, by_value=[*_users_modules(), *late.values()])
         except (TypeError, pickle.PicklingError):
             # A module that holds a lock or an open file can only go by name, as in scikit-learn.
-            return _pickled(contents, by_value=IMPORTED_LATE.values())
+            return _pickled(contents, by_value=late.values())
 
     def __reduce__(self) -> tuple:
         return _unpack, (self.packed,)

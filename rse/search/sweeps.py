@@ -18,10 +18,10 @@ from rse.checks import check_range, check_scale, check_setting
 from rse.criterion import TwoTerm
 from rse.encoding import Features, Sample, as_labels, as_table, as_weights
 from rse.nodes import shares
+from rse.search.fast_scores import OfProbabilities, fast_score
 from rse.search.folds import CV, Folds, make_folds
 from rse.search.in_turn import Job, score_in_turn
 from rse.search.scorers import as_scorer, takes_weights, with_positive_class
-from rse.search.scoring import OfProbabilities, fast_score
 from rse.search.settings import (
     ARGUMENTS,
     OTHER_ARGUMENTS,
@@ -91,7 +91,7 @@ def sweep(
     cv : int, splitter or list of (train, test)
         A number gives stratified folds, shuffled by `random_state`, that keep `groups` whole.
     scoring : str or scikit-learn scorer
-        Those in `rse.search.scoring` take the fast path. Any other fits each tree in turn, as do
+        The usual ones are fast: the manual lists them. Any other fits each tree in turn, as do
         `choose_split`, `penalty`, pruning, columns drawn at random and `grower="plain"`.
         For f1 and its like, the positive class is 1 if there is one, and otherwise the rarer.
         "confusion" returns the counts, settings × folds × true × predicted.
@@ -193,12 +193,12 @@ class Sweeper:
     def complete(self, params: Params, **limits: Any) -> Settings:
         """Check a table of settings against the criterion, and fill in what it leaves out."""
         table = complete(params, self.own, **self.arguments | limits)
-        given = columns_of(params)
-        idle = [name for name in ("r", "s") if name in given and name not in self.own]
+        columns = columns_of(params)
+        idle = [name for name in ("r", "s") if name in columns and name not in self.own]
         if idle and not self.is_rs:
             raise ValueError(f"params has {idle}, which this criterion does not take")
         if self.is_rs:  # r and s are then the entropy's, though a penalty may read them
-            table |= {name: given[name].astype(float) for name in ("r", "s") if name in given}
+            table |= {name: columns[name].astype(float) for name in ("r", "s") if name in columns}
             check_setting(table["r"], table["s"], 0, 0)
             check_range(table["r"], table["s"], len(self.sample.classes))
         return table

@@ -14,7 +14,7 @@ from rse.analyse.leaks import suspects
 from rse.analyse.plan import Plan
 from rse.analyse.reader import Reader
 from rse.analyse.scores import Scores
-from rse.analyse.trial import Trial
+from rse.analyse.trial import HeldOut
 from rse.experiments.statistics import auc_by_row
 
 ROW = np.arange(400)
@@ -32,7 +32,7 @@ def findings(prepared):
         labels = pd.DataFrame(labels).assign(majority=data.y.mode()[0])
         auc = labels.apply(lambda column: auc_by_row(pd.get_dummies(column, dtype=float), data.y))
         groups = pd.Series(data.y.index if groups is None else groups)
-        scores = Scores(Trial(data.y, groups, labels, auc, labels * 0), plan, data.y)
+        scores = Scores(HeldOut(data.y, groups, labels, auc, labels * 0), plan, data.y)
         tree = rse.RSETreeClassifier().fit(data.X, data.y)
         return Findings(data, scores, tree, Reader({"target": "class"}, ["t.csv", "o"]))
 
@@ -72,7 +72,7 @@ def test_copies_neither_narrow_an_interval_nor_make_a_lead_real(findings):
     pasted = {name: np.tile(given, 5) for name, given in labels.items()}
     copies = findings(np.tile(Y, 5), np.tile(ROW, 5), **pasted).scores
     pd.testing.assert_frame_equal(copies.table, once.table)
-    assert copies.luck("CART", "distilled") == once.luck("CART", "distilled") == 1 / 8
+    assert copies.p_value("CART", "distilled") == once.p_value("CART", "distilled") == 1 / 8
 
 
 def test_a_lead_counts_the_weights_of_the_classes(findings):
@@ -80,7 +80,7 @@ def test_a_lead_counts_the_weights_of_the_classes(findings):
     found = findings(y, goal={"cost": {1: 4}}, distilled=[1] * 12 + [0] * 8, CART=[0] * 20)
     assert "In weighted accuracy, distilled is 25.00 percentage points" in text(found.questions())
     # z = (4 × 4 − 8) / √(4 × 16 + 8)
-    assert found.scores.luck("distilled", "CART") == pytest.approx(0.3458, abs=1e-4)
+    assert found.scores.p_value("distilled", "CART") == pytest.approx(0.3458, abs=1e-4)
 
 
 @pytest.mark.parametrize(("missed", "expected"), [(3, {}), (12, {"CART": ["recall", "AUC"]})])

@@ -304,10 +304,10 @@ def test_a_sampled_table_keeps_its_rare_class_and_its_shares(monkeypatch):
     assert tree.tree_.value[0, 1] == pytest.approx(50, rel=0.15)
 
 
-def test_made_up_values_are_real_ones(table):
+def test_synthetic_rows_values_are_real_ones(table):
     sample = rse.Sample.of(*table(0, 200, gaps=True))
     sample = replace(sample, X=sample.X[:100], y=sample.y[:100], weight=sample.weight[:100])
-    made = teacher.made_up(sample, np.random.default_rng(0))
+    made = teacher.synthetic_rows(sample, np.random.default_rng(0))
     assert len(np.unique(np.nan_to_num(made), axis=0)) > len(made) / 2
     for new, real in zip(made.T, sample.X.T, strict=True):
         np.testing.assert_array_equal(np.unique(new), np.unique(real))
@@ -330,5 +330,5 @@ def test_tiny_tables(y):
     },
 )
 def test_estimator_checks(estimator, check, monkeypatch):
-    monkeypatch.setattr(teacher, "N_MADE_UP", 1000)
+    monkeypatch.setattr(teacher, "N_SYNTHETIC", 1000)
     check(estimator)

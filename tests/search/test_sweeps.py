@@ -5,8 +5,8 @@ from sklearn.metrics import confusion_matrix, get_scorer
 from sklearn.model_selection import ShuffleSplit
 
 import rse
+from rse.search.fast_scores import SCORES
 from rse.search.folds import make_folds
-from rse.search.scoring import SCORES
 from rse.search.sweeps import Sweeper
 
 pytestmark = pytest.mark.filterwarnings("ignore:levels unseen", "ignore:Precision is ill-defined")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import confusion_matrix, get_scorer
 
-from rse.search.scoring import SCORES
+from rse.search.fast_scores import SCORES
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
