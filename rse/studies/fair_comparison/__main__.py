@@ -3,5 +3,5 @@
 from rse.studies.fair_comparison import plan, scores
 
 if __name__ == "__main__":
-    rows = scores.scores(plan.DATASETS, plan.arms(), plan.STUDY, plan.N_SEEDS, recompute=True)
+    rows = scores.scores(plan.DATASETS, scores.ARMS, plan.STUDY, plan.N_SEEDS, recompute=True)
     scores.write(rows)

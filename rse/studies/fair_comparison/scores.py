@@ -12,13 +12,12 @@ from rse.experiments.methods import Entrant
 from rse.experiments.protocols import Datasets
 from rse.experiments.trials import trial
 from rse.files.datasets import DATA, load_datasets
-from rse.studies.fair_comparison import plan
+from rse.studies.evidence import KEYS, RESULTS, SETTING, as_scores
+from rse.studies.fair_comparison import plan, unplanned
 from rse.studies.fair_comparison.plan import Arm
 
 FILE = DATA / "study" / "scores.csv"
-KEYS = ["dataset", "seed", "fold", "method"]
-RESULTS = ["accuracy", "balanced accuracy", "tuning", "leaves", "depth"]
-SETTING = ["r", "s", "lam", "mu", "max_depth", "min_samples_leaf"]
+ARMS = plan.arms() | unplanned.arms()
 #: The dataset on which each seed's stored scores are checked. They are small, and between them
 #: have numbers, levels, gaps, repeated rows and rare classes.
 SAMPLE = {0: "Hepatitis", 1: "Glass", 2: "Scale", 3: "Blood", 4: "Cleveland"}
@@ -33,12 +32,11 @@ def nested_scores(
 
 
 def tidy(rows: pd.DataFrame, name: str, arm: Arm, study: Study) -> pd.DataFrame:
-    """One method's rows with the columns of the stored file."""
-    # `compare` gives the limits on size only where a method tunes them.
-    limits = {"max_depth": study.max_depth, "min_samples_leaf": study.min_samples_leaf}
-    fixed = {limit: value for limit, value in limits.items() if limit not in rows}
-    rows = rows.assign(seed=study.seed, method=name, evaluations=arm.evaluations, **fixed)
-    rows = rows.reindex(columns=[*KEYS, "evaluations", *RESULTS, *SETTING])
+    """One method's rows with the columns of the stored file, and any parameters of its own."""
+    rows = as_scores(rows, study.seed).assign(method=name)
+    rows.insert(len(KEYS), "planned", name in plan.arms())
+    if name in ARMS:  # of a search in two steps, this is the number in one
+        rows["evaluations"] = arm.evaluations
     return rows.astype(dict.fromkeys([*RESULTS, *SETTING], float))
 
 
@@ -48,13 +46,14 @@ def read() -> pd.DataFrame:
 
 def write(rows: pd.DataFrame) -> None:
     whole = dict.fromkeys(["leaves", "depth", "max_depth", "min_samples_leaf"], "Int64")
-    rows.drop(columns="stored").astype(whole).to_csv(FILE, index=False, lineterminator="\n")
+    columns = [*KEYS, "planned", "evaluations", *RESULTS, *SETTING]
+    rows[columns].astype(whole).to_csv(FILE, index=False, lineterminator="\n")
 
 
-def _is_planned(name: str, arm: Arm, study: Study) -> bool:
+def _is_stored(name: str, arm: Arm, study: Study) -> bool:
     """Whether the stored scores of this name are of this method and design, at some seed."""
     same_design = arm.design(replace(study, seed=plan.STUDY.seed)) == arm.design(plan.STUDY)
-    return same_design and plan.arms().get(name) == arm
+    return same_design and ARMS.get(name) == arm
 
 
 def scores(
@@ -70,6 +69,8 @@ def scores(
     Whatever the stored scores cover is read from them, unless `recompute` is set, and the column
     `stored` says so. A sample of them is then computed again, and a difference is an error.
     """
+    if any(arm.evaluations < 1 for arm in arms.values()):
+        raise ValueError("evaluations must be at least 1, since a search must try some setting")
     tables = load_datasets(datasets)
     bundled = [name for name, data in tables.items() if not data.private]
     stored = pd.DataFrame(columns=KEYS) if recompute else read()
@@ -80,13 +81,14 @@ def scores(
         for name, arm in arms.items():
             missing = dict(tables)
             known = stored[(stored.seed == seed) & (stored.method == name)]
-            if len(known) and _is_planned(name, arm, study):
+            if len(known) and _is_stored(name, arm, study):
                 parts.append(known.assign(stored=True))
                 for dataset in known.dataset.unique():
                     del missing[dataset]
             if missing:
-                computed = nested_scores(missing.values(), [arm.method], arm.design(seeded), n_jobs)
-                parts.append(tidy(computed, name, arm, seeded).assign(stored=False))
+                design = arm.design(seeded)
+                computed = nested_scores(missing.values(), [arm.method], design, n_jobs)
+                parts.append(tidy(computed, name, arm, design).assign(stored=False))
     rows = pd.concat(parts, ignore_index=True)
     if rows.stored.any():
         check(rows.method[rows.stored].unique())
@@ -97,11 +99,10 @@ def scores(
 def check(methods: Iterable[str]) -> None:
     """Compute these methods' first fold of each of `SAMPLE`, and raise if it is not as stored."""
     stored = read().set_index(KEYS)
-    arms = plan.arms()
     tables = load_datasets(SAMPLE.values())
     for name in methods:
         for seed, dataset in SAMPLE.items():
-            arm = arms[name]
+            arm = ARMS[name]
             study = arm.design(replace(plan.STUDY, seed=seed))
             row = trial(tables[dataset], arm.method, "nested", 0, study)  # never from the cache
             new = tidy(pd.DataFrame([row]), name, arm, study).iloc[0][RESULTS + SETTING]
@@ -117,15 +118,13 @@ def check(methods: Iterable[str]) -> None:
 
 
 def provenance(rows: pd.DataFrame) -> str:
-    """A sentence or two on which of the scores were read, and which computed."""
+    """A sentence on how many of the scores were read, and how many computed."""
     n_stored = rows.stored.sum()
     if not n_stored:
-        return f"This run computed all {len(rows):,} scores of the study."
-    source = f"This run read all {len(rows):,} scores of the study from data/study/scores.csv."
-    if n_stored < len(rows):
-        source = (
-            f"This run read {n_stored:,} of the study's {len(rows):,} scores from "
-            "data/study/scores.csv, and computed the rest."
-        )
+        return f"All {len(rows):,} scores were computed."
     n_checked = len(SAMPLE) * rows.method[rows.stored].nunique()
-    return f"{source} It computed {n_checked} of that file's rows again, and they were the same."
+    share = "All" if n_stored == len(rows) else f"{n_stored:,} of the"
+    return (
+        f"{share} {len(rows):,} scores were read from data/study/scores.csv, and "
+        f"{n_checked} of its rows were computed again as a check."
+    )

@@ -1,6 +1,6 @@
 """Searches that go in stages, so that a later stage can only add to an earlier one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,9 @@ from rse.search.trials import Outcome, Trials
 LEADERS = 5
 #: Its weights run from ten to this power, up to 1.
 LEAST_POWER = -3
+_CART_GRID = as_method("CART").grid or {}
+#: The depths and leaf sizes that CART tries.
+CART_SIZES = {name: list(values) for name, values in _CART_GRID.items() if name in SIZES}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +60,27 @@ class Staged(Method):
             lam, mu = 10 ** rng.uniform(LEAST_POWER, 0, (2, n_weights))
             stages.append(columns_of(weighted.assign(lam=lam, mu=mu)))
         return Outcome([trials.bounded(stage) for stage in stages])
+
+
+@dataclass(frozen=True, kw_only=True)
+class EntropyThenSize(Method):
+    """RSE's search chooses r and s within these limits. Then CART's sizes are tried with them."""
+
+    max_depth: int | None
+    min_samples_leaf: int
+
+    @property
+    def tuned(self) -> list[str]:
+        return ["r", "s", *SIZES]
+
+    def search(
+        self, trials: Trials, n_evaluations: int | None, optimiser: str, rng: np.random.Generator
+    ) -> Outcome:
+        limited = replace(trials, max_depth=self.max_depth, min_samples_leaf=self.min_samples_leaf)
+        (cells,) = as_method("RSE").search(limited, n_evaluations, optimiser, rng).generations
+        entropy = _best(limited, pd.DataFrame(cells), 1)
+        sized = Method(self.name, grid={**CART_SIZES, "r": entropy.r, "s": entropy.s})
+        return sized.search(trials, n_evaluations, optimiser, rng)
 
 
 def _best(trials: Trials, settings: pd.DataFrame, n: int) -> pd.DataFrame:

@@ -32,3 +32,7 @@ def test_shannon_and_gini_as_users_write_them_equal_ours_in_every_table(tmp_path
         assert (leads == 0).all(axis=None)
     assert "short tuned − GN" in tables["short_searches"].index
     assert "tuned − GN" in tables["pruning_on_shuffled_labels"].index
+    saved = tables["scores_nested"]
+    assert saved[saved.method == "tuned"].groupby("dataset").size().tolist() == [5, 5]
+    (index,) = tmp_path.glob("out/*/index.html")
+    assert "needs at least 8 datasets, so 2 is too few" in index.read_text("utf-8")

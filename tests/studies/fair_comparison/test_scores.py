@@ -8,7 +8,7 @@ from sklearn.model_selection import StratifiedKFold
 import rse
 from rse.studies.fair_comparison import plan, scores
 
-ARMS = plan.arms()
+ARMS = scores.ARMS
 GN = {"GN": ARMS["GN"]}
 
 
@@ -19,6 +19,7 @@ def test_the_file_has_one_row_for_each_dataset_seed_fold_and_method():
     assert len(rows) == len(wanted)
     assert wanted.isin(rows.set_index(scores.KEYS).index).all()
     assert rows.drop(columns="max_depth").notna().all(axis=None)
+    assert rows.planned.equals(rows.method.isin(list(plan.arms())))
     assert rows.evaluations.equals(rows.method.map(lambda name: ARMS[name].evaluations))
 
 
@@ -45,7 +46,7 @@ def test_a_stored_setting_grows_a_tree_with_the_stored_score():
 def test_every_methods_sample_is_what_the_code_computes():
     rows = scores.scores("iris", ARMS, plan.STUDY, 1, 1)
     assert rows.stored.all()
-    assert "computed 85 of that file's rows again" in scores.provenance(rows)
+    assert f"{5 * len(ARMS)} of its rows were computed again" in scores.provenance(rows)
 
 
 @pytest.mark.parametrize("column", ["accuracy", "r", "leaves"])
@@ -62,7 +63,7 @@ def test_recomputing_reads_nothing_and_writes_the_same_rows(tmp_path, monkeypatc
     stored = scores.scores("iris", arms, plan.STUDY, 2, 1)
     monkeypatch.setattr(scores, "FILE", tmp_path / "scores.csv")
     fresh = scores.scores("iris", arms, plan.STUDY, 2, 1, recompute=True)
-    assert scores.provenance(fresh) == "This run computed all 20 scores of the study."
+    assert scores.provenance(fresh) == "All 20 scores were computed."
     scores.write(fresh)
     expected = stored.drop(columns="stored")
     pd.testing.assert_frame_equal(scores.read(), expected, check_exact=True, check_dtype=False)
@@ -90,7 +91,7 @@ def test_only_what_the_file_lacks_is_computed():
     assert rows.dataset.unique().tolist() == ["Wine", "Iris"]
     stored = rows[rows.stored]
     assert set(zip(stored.dataset, stored.seed, stored.method, strict=True)) == {("Iris", 4, "GN")}
-    assert "read 5 of the study's 40 scores" in scores.provenance(rows)
+    assert "5 of the 40 scores were read" in scores.provenance(rows)
     theirs, ours = (rows.accuracy[rows.dataset == name].tolist() for name in ("Wine", "Iris"))
     assert theirs == ours
 
@@ -113,3 +114,15 @@ def test_a_users_shannon_is_se_and_a_users_gini_is_gn():
     rows = rows.set_index("method")[scores.RESULTS]
     for theirs, ours in [("split", "SE"), ("entropy", "GN")]:
         np.testing.assert_array_equal(rows.loc[theirs], rows.loc[ours])
+
+
+def test_a_users_own_parameters_are_among_the_scores():
+    def tsallis(counts, q):
+        return (1 - ((counts / counts.sum()) ** q).sum()) / (q - 1)
+
+    mine = rse.Method("mine", criterion=tsallis, grid={"q": [2.5, 3.5]})
+    rows = scores.scores("iris", GN | {"mine": plan.Arm(mine, 100)}, plan.STUDY, 1, 1)
+    of_mine = rows[rows.method == "mine"]
+    assert of_mine.q.isin([2.5, 3.5]).all()
+    assert of_mine.evaluations.eq(2).all()
+    assert not of_mine.planned.any()
