@@ -5,7 +5,6 @@ folds that it was tuned for. The held-out score is measured on rows that tuning 
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -16,30 +15,19 @@ from rse.experiments.design import FOLDS, Study, small_classes_allowed, study_ro
 from rse.experiments.methods import Entrant
 from rse.experiments.trials import SETTING
 from rse.files.datasets import Source
-from rse.search.methods import DEFAULT_LIMITS
 from rse.search.sweeps import sweep
 
 Datasets = Source | Iterable[Source]
 
 
-@dataclass(frozen=True)
-class Setup:
-    """What the paper leaves open, and every method shares."""
-
-    seed: int = 0
-    max_depth: int | None = DEFAULT_LIMITS["max_depth"]
-    min_samples_leaf: int = DEFAULT_LIMITS["min_samples_leaf"]
-
-    @property
-    def limits(self) -> dict[str, Any]:
-        return {"max_depth": self.max_depth, "min_samples_leaf": self.min_samples_leaf}
-
-
 def searches(
-    datasets: Datasets, methods: Iterable[Entrant], setup: Setup, n_jobs: int = -1
+    datasets: Datasets, methods: Iterable[Entrant], n_jobs: int = -1, **setup: Any
 ) -> pd.DataFrame:
-    """`compare`'s tuning scores with their details, indexed by dataset and method."""
-    design = asdict(setup) | {"protocol": "tuning", "repeats": 1, "details": True}
+    """`compare`'s tuning scores with their details, indexed by dataset and method.
+
+    `setup` is what the paper leaves open: `seed`, `max_depth` and `min_samples_leaf`.
+    """
+    design = setup | {"protocol": "tuning", "repeats": 1, "details": True}
     return compare(datasets, methods, n_jobs=n_jobs, **design).set_index(["dataset", "method"])
 
 
@@ -59,17 +47,22 @@ def chosen_settings(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 @small_classes_allowed()
-def cross_validate(dataset: Source, params: pd.DataFrame, setup: Setup) -> np.ndarray:
-    """The accuracy of given settings on the folds of the tuning score, settings × folds."""
-    study = Study(setup.seed)
+def cross_validate(
+    dataset: Source, params: pd.DataFrame, seed: int = 0, **options: Any
+) -> np.ndarray:
+    """The accuracy of given settings on the folds of the tuning score, settings × folds.
+
+    `options`, such as the limits on size, are those of `sweep`.
+    """
+    study = Study(seed)
     rows = study_rows(dataset, study)
-    return sweep(rows.X, rows.y, params, cv=rows.folds(FOLDS, study), **setup.limits)
+    return sweep(rows.X, rows.y, params, cv=rows.folds(FOLDS, study), **options)
 
 
-def at_settings(settings: pd.DataFrame, setup: Setup) -> pd.Series:
+def at_settings(settings: pd.DataFrame, **setup: Any) -> pd.Series:
     """Each dataset's ten-fold accuracy at its own row of `settings`, with no tuning."""
     scores = {
-        name: cross_validate(name, settings.loc[[name], SETTING], setup).mean()
+        name: cross_validate(name, settings.loc[[name], SETTING], **setup).mean()
         for name in settings.index
     }
     return pd.Series(scores, dtype=float)

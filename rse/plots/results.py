@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 
 from rse.plots.style import COLOURS, GREY, MARKERS, SHADES, look
@@ -44,12 +43,17 @@ def surface(table: pd.DataFrame, ax: Axes, label: str, most: float | None = None
 def confusion(counts: pd.DataFrame, ax: Axes) -> None:
     """Figs. 7-9: counts, true × predicted. The shade is the share of the true class."""
     shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
-    sns.heatmap(
-        shares, annot=counts, fmt=".0f", cmap="Blues", vmin=0, vmax=1, cbar=False, square=True,
-        xticklabels=True, yticklabels=True, linewidths=0.5, annot_kws={"size": 9}, ax=ax,
-    )  # fmt: skip
+    # seaborn's heatmap would do, but it draws the whole figure at each call.
+    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="nearest")
+    for (row, column), count in np.ndenumerate(counts):
+        ink = "white" if shares.iat[row, column] > 0.55 else "#262626"
+        ax.text(column, row, f"{count:.0f}", color=ink, size=9, ha="center", va="center")
+    labels = [str(label) for label in counts.columns]
+    is_crowded = len(labels) * max(map(len, labels)) > 24
+    ax.set_xticks(range(len(labels)), labels, rotation=90 if is_crowded else 0)
+    ax.set_yticks(range(len(counts)), [str(label) for label in counts.index])
     ax.tick_params(length=0)
-    ax.tick_params(axis="y", rotation=0)
+    ax.spines[:].set_visible(False)
     ax.set(xlabel="predicted class", ylabel="true class")
 
 

@@ -4,11 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
 
 from rse.entropy import rs_entropy
-from rse.plots.style import COLOURS, PALETTE
 
 
 def two_class_curves(settings: dict[str, tuple[float, float]], n: int = 201) -> pd.DataFrame:
@@ -42,25 +39,3 @@ def not_concave(n_classes: int, n: int = 201) -> pd.DataFrame:
         return bool(np.diff(curve, 2).max() > 1e-10 * curve.max())
 
     return _over_plane(bends_up)
-
-
-def special_cases(ax: Axes) -> None:
-    """Where the older entropies lie on the (r, s) plane (Eq. 13)."""
-    r = np.linspace(0.25, 4, 200)
-    ax.axvline(1, color=COLOURS["SE"], label="Shannon: r = 1")
-    ax.axhline(1, color=COLOURS["TE"], label="Tsallis: s = 1")
-    ax.axhline(0, color=PALETTE[6], label="Rényi: s = 0")
-    ax.plot(r, 1 / r, color=PALETTE[8], label="type r: s = 1 / r")
-    ax.plot(2, 1, "o", color=COLOURS["GN"], markersize=8, label="Gini: (2, 1)")
-    ax.set(xlabel="r", ylabel="s", xlim=(0, 4), ylim=(-0.4, 4))
-
-
-def regions(named: dict[str, pd.DataFrame], ax: Axes) -> None:
-    """Shade the cells of the (r, s) plane that are True, later regions over earlier ones."""
-    for (label, inside), colour in zip(named.items(), [PALETTE[5], PALETTE[6]], strict=False):
-        shade = ListedColormap([colour])
-        ax.pcolormesh(
-            inside.columns, inside.index, np.where(inside, 1, np.nan), cmap=shade, rasterized=True
-        )
-        ax.fill([], [], color=colour, label=label)
-    ax.set(xlabel="r", ylabel="s")

@@ -4,18 +4,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.inspection import permutation_importance
-from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from rse.experiments.cache import run_all
-from rse.experiments.design import small_classes_allowed
+from rse.experiments.methods import Entrant
 from rse.experiments.statistics import standard_error
-from rse.files.datasets import Dataset, load_datasets
 from rse.forest.bagging import RSEForestClassifier
-from rse.plots.results import dots
 from rse.tree import RSETreeClassifier
 
 #: Each kind of made-up table, and each column's true merit. Only the order of the merits counts.
@@ -25,48 +21,18 @@ CASES = {
     "mixed kinds": [1, 1, 1, 1, 0, 0, 0, 0],
     "interaction": [1, 1, 0, 0, 0, 0, 0, 0],
 }
-_FOLDS = 5
 _ROWS = 300
 
 
-def accuracy(
-    datasets: list[str], setting: dict, n_trees: int, seed: int, n_jobs: int | None
-) -> pd.DataFrame:
-    """Each model's accuracy on each of five folds. Nothing is tuned."""
-    calls = [(data, setting, n_trees, seed) for data in load_datasets(datasets).values()]
-    return pd.concat(run_all(_accuracy, calls, n_jobs), ignore_index=True)
-
-
-@small_classes_allowed()
-def _accuracy(data: Dataset, setting: dict, n_trees: int, seed: int) -> pd.DataFrame:
-    X, y = data.X, data.y
-    cv = StratifiedKFold(_FOLDS, shuffle=True, random_state=seed)
-    shared: dict[str, Any] = {"n_estimators": n_trees, "random_state": seed}
-    models = {
-        "one tree": RSETreeClassifier(**setting),
-        "scikit-learn": RandomForestClassifier(**shared),
-        "GN": RSEForestClassifier(**shared),
-        "RSEIM": RSEForestClassifier(**setting, **shared),
-        "varied": RSEForestClassifier(r_range=(0.1, 10), s_range=(0.1, 10), **shared),
-    }
-    rows = []
-    for label, model in models.items():
-        table = pd.get_dummies(X) if label == "scikit-learn" else X
-        scores = cross_val_score(model, table, y, cv=cv, error_score="raise")
-        rows += [(data.name, label, fold, score) for fold, score in enumerate(scores)]
-    return pd.DataFrame(rows, columns=["dataset", "model", "fold", "accuracy"])
-
-
-def paired_difference(scores: pd.DataFrame, baseline: str) -> pd.DataFrame:
-    """Each model's `mean` gain over `baseline`, and its standard error, `sem`, by dataset.
-
-    Folds share training rows, so the error has Nadeau and Bengio's (2003) correction.
-    """
-    own = scores[scores.model == baseline].set_index(["dataset", "fold"]).accuracy
-    others = scores[scores.model != baseline].join(own.rename("base"), on=["dataset", "fold"])
-    gains = (others.accuracy - others.base).groupby([others.dataset, others.model], sort=False)
-    errors = gains.apply(standard_error, test_share=1 / _FOLDS)
-    return pd.DataFrame({"mean": gains.mean(), "sem": errors})
+def models(setting: dict, n_trees: int) -> list[Entrant]:
+    """One tree and four forests, for `compare`, which seeds them. Nothing is tuned."""
+    return [
+        ("one tree", RSETreeClassifier(**setting)),
+        ("scikit-learn", RandomForestClassifier(n_trees)),
+        ("GN", RSEForestClassifier(n_trees)),
+        ("RSEIM", RSEForestClassifier(n_trees, **setting)),
+        ("varied", RSEForestClassifier(n_trees, r_range=(0.1, 10), s_range=(0.1, 10))),
+    ]
 
 
 def known_truth(
@@ -142,11 +108,3 @@ def ranking_quality(found: pd.DataFrame) -> pd.DataFrame:
     shares = groups.apply(lambda rows: pairs_in_order(rows.merit, rows.importance))
     by_case = shares.groupby(keys, sort=False)
     return pd.DataFrame({"mean": by_case.mean(), "sem": by_case.apply(standard_error)})
-
-
-def intervals(summary: pd.DataFrame, ax: Axes, xlabel: str, reference: float) -> None:
-    """Each `mean` ± one `sem`. The index's first level names the row, and its second the dot."""
-    order = (summary.index.unique(0), summary.index.unique(1))
-    mean = summary["mean"].unstack().loc[order]
-    error = summary["sem"].unstack().loc[order]
-    dots(mean, ax, xlabel, error, reference)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from sklearn.base import clone
 
 from rse.compiled import Grower
@@ -15,7 +14,6 @@ from rse.experiments.cache import run_all
 from rse.experiments.methods import Entrant, name_of
 from rse.files.datasets import paper_values
 from rse.nodes import Nodes, normalise
-from rse.plots.style import PALETTE
 from rse.search.estimator import RSESearchCV
 from rse.search.methods import Method
 from rse.search.settings import GINI, SIZES
@@ -67,16 +65,19 @@ def _at_the_middle(method: Method) -> RSETreeClassifier:
         middle[name] = listed[len(listed) // 2]
     for name, (low, high) in (method.bounds or {}).items():
         middle[name] = (low + high) / 2
-    grid = {name: [value] for name, value in middle.items() if name not in SIZES}
+    sizes = [*SIZES, "max_leaf_nodes"]
+    grid = {name: [value] for name, value in middle.items() if name not in sizes}
     search = RSESearchCV(replace(method, grid=grid, bounds=None), cv=2)
     return clone(search.fit(*noisy_sample(0.0, 10, 0)).best_estimator_)
 
 
 def settings(trees: Trees) -> pd.DataFrame:
-    """Table 6, for these trees. A criterion other than the RS-entropy has only its own r and s."""
+    """Table 6, for these trees. Each has only the parameters that choose its split."""
     rows = {}
     for name, tree in trees.items():
         shown = list(GINI) if tree.criterion == "rs" else ["lam", "mu"]
+        if tree.choose_split:
+            shown = []
         rows[name] = {key: getattr(tree, key) for key in shown} | (tree.criterion_params or {})
     return pd.DataFrame(rows.values(), pd.Index(rows, name="method"))
 
@@ -91,7 +92,11 @@ def remarks(added: Iterable[Entrant]) -> Iterator[str]:
             continue
         if isinstance(method, Method) and (method.bounds or len(method.settings()) > 1):
             yield f"{name} is not tuned here, but takes the middle value of each of its parameters."
-        if tree.measure().of_split:
+        if tree.penalty_scale is None:
+            yield f"{name} never scales the variance, whatever a table's heading says."
+        if tree.choose_split:
+            yield f"{name} is a rule with no entropy of its own, so its Eq. 28 share uses Gini's."
+        elif tree.measure().of_split:
             yield f"{name} scores whole splits, so its Eq. 28 share uses Shannon's entropy."
 
 
@@ -130,7 +135,7 @@ def _some_samples(
             only_y = Grower(replace(single, X=X[:, 1:].copy()))
             for name, tree in trees.items():
                 first = _first_split(tree, shuffled)
-                chose_y = order[first.feature[0]] == 1
+                chose_y = not first.is_leaf[0] and order[first.feature[0]] == 1
                 on_y = first if chose_y else _first_split(tree, only_y)
                 _, share = normalise(np.array([vim_of_x[name], on_y.vim()[0]]))
                 rows.append((noise, name, share, float(chose_y)))
@@ -151,21 +156,13 @@ def noise_study(
     """Two readings of Table 7, for feature Y: a row per sample, noise level and method.
 
     `vim` is Y's share of the Eq. 28 scores of each feature's best first split, and `chosen`
-    is 1 where the first split uses Y, with ties broken at random. `scaled` is whether the second
-    term scales a column to its range.
+    is 1 where the first split uses Y, with ties broken at random. Unless `scaled` is set,
+    no tree's second term scales a column to its range.
     """
-    scale = "minmax" if scaled else None
-    trees = {name: clone(tree).set_params(penalty_scale=scale) for name, tree in trees.items()}
+    changes = {} if scaled else {"penalty_scale": None}
+    trees = {name: clone(tree).set_params(**changes) for name, tree in trees.items()}
     design = (trees, list(noises), rows_per_class, seed, variances)
     blocks = [range(samples)[start : start + _BLOCK] for start in range(0, samples, _BLOCK)]
     results = run_all(_some_samples, [(block, *design) for block in blocks], n_jobs)
     rows = [row for block in results for row in block]
     return pd.DataFrame(rows, columns=["noise", "method", "vim", "chosen"])
-
-
-def two_classes(X: np.ndarray, y: np.ndarray, ax: Axes) -> None:
-    """A sample of the noise study."""
-    for k, (name, marker) in enumerate(zip("AB", "os", strict=True)):
-        rows = X[y == k]
-        ax.scatter(rows[:, 0], rows[:, 1], 12, PALETTE[k], marker=marker, label=f"class {name}")
-    ax.set(xlabel="feature X", ylabel="feature Y")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rse.experiments.statistics import mean_interval
+from rse.experiments import significance
 from rse.search.methods import DEFAULT_LIMITS
 from rse.search.sweeps import sweep
 
@@ -76,10 +76,11 @@ def simulate(
     # A tie between columns goes to the first, so we average over both orders.
     forwards = sweep(X, y, settings, cv=folds, **limits)
     backwards = sweep(X.iloc[:, ::-1], y, settings, cv=folds, **limits)
-    index = pd.MultiIndex.from_product([ENTROPIES, WEIGHTS], names=["entropy", "weight"])
-    scores = pd.DataFrame(100 * (forwards + backwards) / 2, index)
+    scores = pd.DataFrame(((forwards + backwards) / 2).T)
 
-    without_term = scores.xs(0.0, level="weight")
-    gains = scores.sub(without_term, level="entropy").drop(0.0, level="weight")
-    rows = [(row.mean(), *mean_interval(row)) for _, row in gains.iterrows()]
-    return pd.DataFrame(rows, gains.index, ["gain", "low", "high"])
+    # Each setting is paired with the first of its entropy, whose weight is 0.
+    places = np.arange(len(settings)).reshape(len(ENTROPIES), len(WEIGHTS))
+    pairs = [(place, row[0]) for row in places for place in row[1:]]
+    gains = significance.compare(scores, pairs)[["lead", "low", "high"]]
+    gains.index = pd.MultiIndex.from_product([ENTROPIES, WEIGHTS[1:]], names=["entropy", "weight"])
+    return gains.rename(columns={"lead": "gain"})

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,15 +12,15 @@ from sklearn.tree import DecisionTreeClassifier
 
 from rse.encoding import Sample
 from rse.experiments.cache import run_all
-from rse.experiments.design import small_classes_allowed
+from rse.experiments.design import Study, small_classes_allowed
+from rse.experiments.methods import model_of
 from rse.files.datasets import Dataset
 from rse.forest.distilled import CRITERIA, MOST_LEAVES, choose, prunings
 from rse.forest.teacher import Lesson, teach
 from rse.nodes import Nodes
 from rse.pruning import best_first
-from rse.search.estimator import RSESearchCV
 from rse.search.folds import Folds, make_folds
-from rse.search.methods import DEFAULT_LIMITS, METHODS
+from rse.search.methods import METHODS
 
 #: The numbers of leaves among which the inner folds choose, besides the caps themselves.
 SIZES = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
@@ -151,15 +151,9 @@ def untaught(fold: Fold, design: Design) -> Iterator[Answer]:
 def searches(fold: Fold, design: Design) -> Iterator[Answer]:
     """Each of `SEARCHES`, tuned with no cap and then cut to each, best split first."""
     new = Sample.of(fold.X, fold.y).columns.encode(fold.new)
+    study = Study(design.seed, inner_folds=len(fold.inner), evaluations=design.evaluations)
     for method in SEARCHES:
-        limits: dict[str, Any] = DEFAULT_LIMITS if method in METHODS else {}
-        search = RSESearchCV(
-            method,
-            cv=len(fold.inner),
-            n_evaluations=design.evaluations,
-            random_state=design.seed,
-            **limits,
-        )
+        search = model_of(method, fold.inner, study, "accuracy")
         nodes = search.fit(fold.X, fold.y).best_estimator_.tree_
         for cap in design.caps_and_none:
             yield _answer(method, cap, best_first(nodes, cap), new)

@@ -3,10 +3,8 @@
 from typing import Any
 
 import pandas as pd
-from matplotlib.axes import Axes
 
 from rse.files.datasets import paper_values
-from rse.plots.style import GREY, PALETTE
 from rse.scores import split_scores
 
 
@@ -25,12 +23,3 @@ def worked_values() -> pd.DataFrame:
         ours[case] = scores[scores.impurity == 0].set_index("feature").score
     printed = paper_values("worked_values").set_index("feature", append=True)
     return printed.assign(ours=pd.concat(ours))
-
-
-def worked_split(table: pd.DataFrame, feature: str, threshold: float, ax: Axes) -> None:
-    """Figs. 1 and 2: the rows of a worked example, and one split of them."""
-    for (label, rows), colour, marker in zip(table.groupby("Y"), PALETTE, "os", strict=False):
-        ax.scatter(rows.X1, rows.X2, 70, colour, marker=marker, label=f"class {label}", zorder=2)
-    line = ax.axvline if feature == "X1" else ax.axhline
-    line(threshold, color=GREY, linestyle="--", label="split")
-    ax.set(xlabel="X1", ylabel="X2", xlim=(0.5, 6.5), ylim=(0.6, 2.6))

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +8,7 @@ import rse
 from rse.experiments import protocols, significance
 from rse.experiments.design import Study, split, study_rows
 
-SETUP = protocols.Setup(seed=2, max_depth=3)
+SETUP = {"seed": 2, "max_depth": 3, "min_samples_leaf": 3}
 
 
 def lopsided(counts, a):
@@ -23,7 +21,7 @@ MINE = rse.Method("mine", criterion=lopsided, grid={"a": [0.5, 3.0]})
 
 def test_a_warm_run_fits_nothing_and_gives_the_cold_results(tmp_path, monkeypatch):
     def run(setup=SETUP):
-        return protocols.searches("iris", ["GN", "TE"], setup, 1)[["accuracy", "std", "r"]]
+        return protocols.searches("iris", ["GN", "TE"], 1, **setup)[["accuracy", "std", "r"]]
 
     monkeypatch.setenv("RSE_CACHE_DIR", str(tmp_path))
     cold = run()
@@ -31,24 +29,24 @@ def test_a_warm_run_fits_nothing_and_gives_the_cold_results(tmp_path, monkeypatc
     pd.testing.assert_frame_equal(run(), cold, check_exact=True)
     for change in ({"seed": 3}, {"max_depth": 2}, {"min_samples_leaf": 4}):
         with pytest.raises(ZeroDivisionError):
-            run(replace(SETUP, **change))
+            run(SETUP | change)
 
 
 def test_the_tuning_score_and_its_confusion_matrix():
     X, y = rse.load_dataset("iris")
-    search = protocols.searches("iris", ["TE"], SETUP, 1).iloc[0]
-    tree = rse.RSETreeClassifier(r=search.r, **SETUP.limits)
+    search = protocols.searches("iris", ["TE"], 1, **SETUP).iloc[0]
+    tree = rse.RSETreeClassifier(r=search.r, max_depth=3, min_samples_leaf=3)
     predicted = cross_val_predict(tree, X, y, cv=StratifiedKFold(10, shuffle=True, random_state=2))
     assert search.accuracy == pytest.approx(np.mean(predicted == y))
     assert search.trees.confusion().values.tolist() == pd.crosstab(y, predicted).values.tolist()
-    given = protocols.cross_validate("iris", pd.DataFrame({"r": [search.r]}), SETUP)
+    given = protocols.cross_validate("iris", pd.DataFrame({"r": [search.r]}), **SETUP)
     assert given.mean() == pytest.approx(search.accuracy)
 
 
 @pytest.mark.slow
 def test_any_methods_confusion_matrix_is_that_of_the_trees_that_were_scored():
     methods = ["GN", "CART", "scikit-learn", "gain ratio", "majority", MINE]
-    searches = protocols.searches("iris", methods, replace(SETUP, max_depth=1), 1)
+    searches = protocols.searches("iris", methods, 1, seed=2, max_depth=1)
     correct = [np.trace(trees.confusion()) for trees in searches.trees]
     assert correct == pytest.approx(150 * searches.accuracy.to_numpy())
     assert len(set(correct)) >= 3
@@ -74,7 +72,7 @@ def test_depth_curves_are_those_of_each_methods_own_tree():
 
 def test_a_methods_tuned_parameters_and_its_choice():
     method = rse.Method("m", grid={"r": [3.0], "max_depth": [1, None], "s": [1.0, 2.0]})
-    searches = protocols.searches("iris", [method, "majority"], protocols.Setup(), 1)
+    searches = protocols.searches("iris", [method, "majority"], 1)
     chosen = protocols.chosen_settings(searches.xs("m", level="method"))
     assert sorted(chosen) == ["max_depth", "s"]
     assert chosen.max_depth.isna().all()

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import rse
 from rse.studies import forests
 
 
@@ -25,18 +26,13 @@ def test_the_tables_hold_the_stated_truth(case):
     assert not merit.any() or forests.pairs_in_order(merit, correlation) == 1
 
 
-def test_paired_difference_corrects_for_shared_rows():
-    scores = pd.DataFrame({"dataset": "d", "model": list("aaaaabbbbb"), "fold": [*range(5)] * 2})
-    scores["accuracy"] = [5, 1, 4, 2, 3, 6, 3, 7, 6, 8]  # gains of 1 to 5, with variance 2.5
-    found = forests.paired_difference(scores, "a")
-    assert found.loc["d", "b"].tolist() == pytest.approx([3, np.sqrt(2.5 * (1 / 5 + 1 / 4))])
-
-
 @pytest.mark.slow
 def test_both_studies_run_small():
-    scores = forests.accuracy(["wine"], {"lam": 0.2}, 5, 0, 1)
+    scores = rse.compare(
+        "wine", forests.models({"lam": 0.2}, 5), protocol="nested", repeats=5, n_jobs=1
+    )
     assert len(scores) == 25
-    assert scores.groupby("model").accuracy.mean().min() > 0.8
+    assert scores.groupby("method").accuracy.mean().min() > 0.8
     found = forests.importances({"lam": 0.2}, 25, [2], 1, 0, 1)
     assert forests.ranking_quality(found)["mean"]["depth 2", "separated", "impurity"] > 0.7
     vim = found[found.measure == "VIM as printed"]

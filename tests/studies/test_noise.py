@@ -51,3 +51,15 @@ def test_the_share_is_that_of_two_trees_with_one_column_each():
     of_x, of_y = (tree.fit(X[:, [i]], y).tree_.vim()[0] for i in (0, 1))
     study = noise.noise_study(noise.stumps(), [0.3], 20, 1, 5, 1, scaled=False, variances=True)
     assert study.vim.iloc[-1] == pytest.approx(of_y / (abs(of_x) + abs(of_y)))
+
+
+def test_a_method_keeps_its_own_scale_and_a_rule_may_make_no_split():
+    raw = rse.Method("raw", r=2.2, s=2.4, lam=0.2, penalty_scale=None)
+    never = rse.Method("never", choose_split=lambda node: None)
+    trees = noise.stumps([raw, never])
+    usual = noise.noise_study(trees, [0.0], 20, 6, n_jobs=1).set_index("method")
+    unscaled = noise.noise_study(trees, [0.0], 20, 6, n_jobs=1, scaled=False).set_index("method")
+    assert usual.vim["raw"].tolist() == unscaled.vim["RSEIM"].tolist()
+    assert usual.chosen["never"].eq(0).all()
+    assert noise.settings(trees).loc["never"].isna().all()
+    assert len(list(noise.remarks([raw, never]))) == 2

@@ -9,7 +9,6 @@ import pandas as pd
 from rse.encoding import Sample
 from rse.experiments.cache import run_all
 from rse.experiments.design import small_classes_allowed
-from rse.experiments.statistics import mean_interval
 from rse.files.datasets import Dataset, load_datasets
 from rse.nodes import Nodes
 from rse.search.estimator import RSESearchCV
@@ -91,15 +90,3 @@ def compare(
         calls |= {(name, k): (data, k, folds, design | {"seed": seed}) for k in range(folds)}
     results = run_all(_outer_fold, calls.values(), n_jobs)
     return pd.concat(results, keys=list(calls), names=["dataset", "fold"]).reset_index([0, 1])
-
-
-def against(accuracy: pd.DataFrame, baseline: pd.Series) -> pd.DataFrame:
-    """Each method's lead over a baseline, from a table of methods × datasets.
-
-    `low` and `high` are Student's 95% interval for the mean lead, over the datasets.
-    """
-    rows = {}
-    for method, leads in (accuracy - baseline).round(9).iterrows():
-        low, high = mean_interval(leads)
-        rows[method] = (leads.mean(), low, high, (leads > 0).sum(), (leads < 0).sum())
-    return pd.DataFrame(rows.values(), accuracy.index, ["lead", "low", "high", "wins", "losses"])

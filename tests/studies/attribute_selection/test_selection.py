@@ -1,6 +1,5 @@
 from dataclasses import replace
 
-import pandas as pd
 import pytest
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
@@ -37,10 +36,3 @@ def test_test_labels_change_no_tree(table):
 def test_a_categorical_dataset_is_refused():
     with pytest.raises(ValueError, match="numerical columns.*Gender"):
         selection.compare(["ILPD"])
-
-
-def test_leads():
-    accuracy = pd.DataFrame([[4.0, 2.0, 0.0]], ["method"])
-    row = selection.against(accuracy, pd.Series([1.0, 1.0, 1.0])).loc["method"]
-    half = 4.302653 * 2 / 3**0.5
-    assert row.tolist() == pytest.approx([1, 1 - half, 1 + half, 2, 1], abs=1e-5)
