@@ -7,12 +7,17 @@ from itertools import pairwise
 from pathlib import Path
 
 import nbformat
+import numpy as np
 import pytest
 
 from rse.batch import catalogue
+from rse.experiments.protocols import by_method
 from rse.publish import book, pages
+from rse.studies.fair_comparison import plan, scores, unplanned
+from rse.studies.fair_comparison.answers import answers
 
 TOP = Path(__file__).parent.parent
+LABEL = "*At the default settings:*"
 README = (TOP / "README.md").read_text("utf-8")
 
 
@@ -20,14 +25,53 @@ def read(number):
     return nbformat.read(catalogue.select([number])[0], as_version=4)
 
 
-def test_the_outcome_is_the_one_that_the_verdicts_compute():
-    shown = [output for cell in read("12").cells for output in cell.get("outputs", [])]
-    findings = [o for o in shown if o.get("metadata", {}).get("rse", {}).get("kind") == "finding"]
-    sentences = [output.data["text/plain"] for output in findings]
-    assert 4 <= len(sentences) <= 7
-    for text in (README, " ".join(cell.source for cell in read("00").cells)):
-        for sentence in sentences:
-            assert sentence in " ".join(text.split())
+def flowing(text):
+    return " ".join(text.split())
+
+
+def test_the_answer_is_the_same_in_the_readme_and_both_notebooks():
+    (cell,) = (cell for cell in read("12").cells if "answer" in cell.metadata.get("tags", []))
+    answer = flowing(cell.source.partition("in part: its ")[2])
+    assert len(answer) > 500
+    assert answer in flowing(README)
+    assert answer in flowing(" ".join(cell.source for cell in read("00").cells))
+
+
+def test_the_answer_follows_from_the_stored_scores():
+    readme = flowing(README)
+    means = by_method(scores.read(), "accuracy")
+    assert f"On our {len(means)} datasets" in readme
+
+    found = answers(means, plan.QUESTIONS | unplanned.QUESTIONS).droplevel("question")
+    assert "gain just under 1 point, and that gain is statistically significant" in readme
+    gains = found.loc[["RSE − GN", "RSEIM − GN"]]
+    assert gains.lead.between(0.75, 1).all()
+    assert gains.answer.eq("yes").all()
+
+    assert "the second term adds nothing that we can measure" in readme
+    assert found.answer["RSEIM − genetic RSE"] == "no"
+
+    assert "leaf size are tuned, and we cannot tell whether it gains more" in readme
+    assert found.answer["sized Gini − GN"] == "yes"
+    assert found.answer[["sized Gini − RSE", "sized Gini − RSEIM"]].eq("inconclusive").all()
+
+    assert "the paper's entropy adds nothing that we can measure" in readme
+    assert found.answer[["RSE then size − CART", "RSE then size − sized Gini"]].eq("no").all()
+
+
+def test_the_answer_follows_from_the_leads_on_the_papers_datasets():
+    tables = pages.items(read("12"), "table")
+    (table,) = (item.data["text/html"] for item in tables if item.name == "leads_over_gini")
+    leads = {}
+    for row in re.findall(r"<tr>(.*?<td.*?)</tr>", table):
+        title, _, _, lead, _, _ = re.findall(r"<t[hd][^>]*>(.*?)</t[hd]>", row)
+        if title:
+            block = leads.setdefault(html.unescape(title), [])
+        block.append(float(lead))
+    reported, on_folds, unseen, _ = leads.values()
+    assert f"about {round(np.mean(reported))} percentage points more accurate" in flowing(README)
+    assert min(on_folds) >= np.mean(reported)
+    assert f"they gain {round(min(unseen))} to {round(max(unseen))} points" in flowing(README)
 
 
 def test_each_of_the_papers_figures_and_tables_has_its_verdict_in_the_next_cell():
@@ -37,18 +81,12 @@ def test_each_of_the_papers_figures_and_tables_has_its_verdict_in_the_next_cell(
             for item in map(pages.Item.of, cell.get("outputs", [])):
                 if item.label:
                     verdict = "(agrees|agrees in part|differs|is the paper's own)"
-                    assert re.match(rf"> \*\*{item.label} {verdict}\.\*\*", after.source)
+                    unlabelled = flowing(after.source.replace(LABEL, "").replace("\n>", ""))
+                    assert re.match(rf"> \*\*{item.label} {verdict}\.\*\*", unlabelled)
                     judged.append(item.label)
     figures = [f"Fig. {number}" for number in range(1, 13)]
     tables = [f"Table {number}" for number in range(1, 8)]
     assert sorted(judged) == sorted(figures + tables)
-
-
-def test_the_lead_of_one_reading_and_the_mean_of_all_each_mention_the_other():
-    findings = " ".join(item.data["text/plain"] for item in pages.items(read("12"), "finding"))
-    mean, one = re.search(r"with \S+ and ([\d.]+), .* gives \S+ and (\d+\.\d)", findings).groups()
-    assert f"Why {one} here, and {mean} in" in " ".join(cell.source for cell in read("06").cells)
-    assert re.search(rf"tuning score +{one} ", printed_under("06_ablation#Table-5"))
 
 
 def test_each_notebook_leads_on_to_the_next_in_the_book():
@@ -58,36 +96,23 @@ def test_each_notebook_leads_on_to_the_next_in_the_book():
         assert re.match(rf"(Next:|Back to) \[.*\]\({following}_", last_line), number
 
 
-def numbers(text):
-    """The numbers in a text, without those that only name something, such as Table 5."""
-    text = re.sub(r"(Tables?|Figs?\.|Eqs?\.|Sections?) [\d.]+", "", text).replace("−", "-")
-    return {float(number) for number in re.findall(r"(?<![\w.])-?\d+(?:\.\d+)?", text)}
+@pytest.mark.parametrize("path", catalogue.select([], everything=True), ids=lambda path: path.stem)
+def test_prose_about_the_stored_results_says_so_first(path):
+    notebook = nbformat.read(path, as_version=4)
+    for cell in notebook.cells:
+        is_tagged = "default-run" in cell.metadata.get("tags", [])
+        assert cell.source.removeprefix("> ").startswith(LABEL) == is_tagged, cell.source[:80]
+        for output in cell.get("outputs", []):
+            assert "this run" not in output.get("data", {}).get("text/plain", "").lower()
 
 
-def printed_under(link):
-    """The outputs between a link's heading and the next heading."""
-    file, heading = link.split("#")
-    inside, shown = False, []
-    for cell in read(file[:2]).cells:
-        if cell.cell_type == "markdown":
-            for found in re.findall(r"(?m)^#+ (.*)", cell.source):
-                inside = found.replace(" ", "-") == heading
-        elif inside:
-            shown += [output.data["text/plain"] for output in cell.outputs]
-    assert shown, f"nothing is printed at {link}"
-    return " ".join(shown)
-
-
-@pytest.mark.parametrize("name", ["verdicts", "lesser_verdicts"])
-def test_every_number_in_a_verdict_is_printed_where_its_link_lands(name):
-    shown = [output for cell in read("12").cells for output in cell.get("outputs", [])]
-    (table,) = (o for o in shown if o.get("metadata", {}).get("rse", {}).get("name") == name)
-    rows = re.findall(r"<tr>(<td.*?)</tr>", table.data["text/html"])
-    assert len(rows) >= 6
-    for row in rows:
-        says, _, found, see, _ = map(html.unescape, re.findall(r"<td[^>]*>(.*?)</td>", row))
-        (link,) = re.findall(r'href="(.*?)"', see)
-        assert numbers(f"{says} {found}") <= numbers(printed_under(link)), says
+@pytest.mark.parametrize("path", catalogue.select([], everything=True), ids=lambda path: path.stem)
+def test_every_link_to_a_heading_lands_on_one(path):
+    prose = " ".join(cell.source for cell in nbformat.read(path, as_version=4).cells)
+    for file, anchor in re.findall(r"\]\((\w+\.ipynb)?#([^)]+)\)", prose):
+        cells = nbformat.read(path.with_name(file or path.name), as_version=4).cells
+        text = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+        assert anchor in [line.replace(" ", "-") for line in re.findall(r"(?m)^#+ (.*)", text)]
 
 
 def test_conda_and_pip_have_the_same_pins():
