@@ -29,7 +29,6 @@ from rse.publish.parameters import without_folders
 
 #: With two at a time, one's start-up and drawing do not leave the other cores idle.
 LANES = 2
-_WIDGET = "application/vnd.jupyter.widget-view+json"
 _RUNNING: set[KernelManager] = set()
 #: Warnings lose this machine's paths.
 _SHORT_WARNINGS = """
@@ -43,13 +42,6 @@ _RARE_COLLECTION = """
 import atexit, gc
 gc.set_threshold(100_000)
 atexit.register(gc.freeze)
-"""
-#: Our sliders get no channel. nbclient would answer them in the middle of a cell, after which the
-#: kernel can miss the next cell and wait for ever.
-_MUTE_WIDGETS = """
-from ipykernel.comm import comm
-channel = getattr(comm, "BaseComm", comm.Comm)  # older kernels have the second of each name
-channel.publish_msg = channel._publish_msg = lambda *_, **__: None
 """
 
 
@@ -136,9 +128,7 @@ def _kernel(folder: Path, is_users: bool) -> Iterator[KernelManager]:
     os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"
     with ExitStack() as cleanup:
         scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-        startup = (
-            _SHORT_WARNINGS if is_users else _SHORT_WARNINGS + _RARE_COLLECTION + _MUTE_WIDGETS
-        )
+        startup = _SHORT_WARNINGS if is_users else _SHORT_WARNINGS + _RARE_COLLECTION
         options = ["--log-level=CRITICAL", "--HistoryManager.enabled=False", "-c", startup]
         manager = _Manager(cleanup)
         environment = _environment(scratch, is_users)
@@ -203,7 +193,7 @@ def execute(source: Path, values: dict, folder: Path, is_users: bool = False) ->
     except DeadKernelError as error:
         raise Failed(f"{source.stem} failed: its kernel died, perhaps out of memory") from error
     has_stopped = any(cell.cell_type == "code" and cell.source.strip() for cell in unrun)
-    _clean(notebook, is_users)
+    _clean(notebook)
     notebook.metadata.rse = {"stopped_at": status.cell} if has_stopped else {}
     for cell in notebook.cells:
         if cell.id in injected:
@@ -234,8 +224,8 @@ def _as_published(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     }
 
 
-def _clean(notebook: NotebookNode, is_users: bool) -> None:
-    """Take out times, progress bars and our dead sliders."""
+def _clean(notebook: NotebookNode) -> None:
+    """Take out times and progress bars."""
     del notebook.metadata["papermill"]
     notebook.metadata.kernelspec = {
         "display_name": "Python 3",
@@ -248,9 +238,6 @@ def _clean(notebook: NotebookNode, is_users: bool) -> None:
         cell.metadata.pop("execution", None)
         if cell.cell_type == "code":
             cell.outputs = tidied(cell.outputs)
-        for output in cell.get("outputs", []):
-            if _WIDGET in output.get("data", {}) and not is_users:
-                output.data = {"text/plain": "Run this cell in JupyterLab to get the sliders."}
 
 
 @contextmanager

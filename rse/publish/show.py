@@ -78,15 +78,14 @@ class Show:
         *,
         caption: str = "",
         best: tables.Best = None,
-        links: str = "",
         math: bool = False,
         headings: Mapping[str, str] | None = None,
     ) -> None:
         """Show every row and column. A table with a name is saved as CSV and LaTeX.
 
-        `best`, "max" or "min", sets each row's best in bold. `links` is a column that names
-        notebooks. With `math`, the caption may hold mathematics between dollar signs.
-        `headings` renames columns for the reader, and not in the CSV, which programs read.
+        `best`, "max" or "min", sets each row's best in bold. With `math`, the caption may hold
+        mathematics between dollar signs. `headings` renames columns for the reader, and not in
+        the CSV, which programs read.
         """
         table = pd.DataFrame(table)
         if self.folder and name:
@@ -97,7 +96,7 @@ class Show:
             self.path(f"tables/{name}.tex").write_text(source, encoding="utf-8")
         output = {
             "text/plain": tables.to_text(table, digits),
-            "text/html": tables.to_html(table, digits, best, links),
+            "text/html": tables.to_html(table, digits, best),
         }
         about = {"kind": "table", "name": name, "caption": caption}
         if math:
@@ -148,13 +147,8 @@ class Show:
         """Show a sentence that holds computed numbers or a user's names, as plain text."""
         display(_paragraph(sentence), raw=True)
 
-    def findings(self, sentences: Iterable[str]) -> None:
-        """Show the book's findings, which the index page repeats."""
-        for sentence in sentences:
-            display(_paragraph(sentence), raw=True, metadata={"rse": {"kind": "finding"}})
-
     def headline(self, sentences: Iterable[str]) -> None:
-        """Show this run's own result. The index page opens with it, before the findings."""
+        """Show a verdict. After a run with other parameters, the index opens with it."""
         for sentence in sentences:
             display(_paragraph(sentence), raw=True, metadata={"rse": {"kind": "headline"}})
 

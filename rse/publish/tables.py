@@ -14,7 +14,6 @@ from rse.files.values import inert
 
 Best = Literal["max", "min"] | None
 
-_NOTEBOOK = re.compile(r"\b(\d\d)_(\w+)(#[\w:.,-]*\w)?", re.ASCII)
 #: Mathematics in an author's own caption. As in pandoc, "$5 and $6" is not.
 MATH = re.compile(r"(?<!\\)\$(?!\s)([^$]+?)(?<![\s\\])\$(?!\d)")
 
@@ -121,19 +120,11 @@ def alignment(table: pd.DataFrame, digits: int) -> str:
     return "l" * _n_labels(table) + columns
 
 
-def _link(found: re.Match) -> str:
-    number, name, heading = found.groups("")
-    words = heading[1:].replace("-", " ") or name.replace("_", " ")
-    return f'<a href="{number}_{name}.ipynb{heading}">{number}: {words}</a>'
-
-
-def to_html(table: pd.DataFrame, digits: int = 3, best: Best = None, links: str = "") -> str:
-    """In the column `links`, a notebook's name, such as 06_ablation#Table-5, links to it."""
+def to_html(table: pd.DataFrame, digits: int = 3, best: Best = None) -> str:
     head, body = grid(table, digits)
     sides = [{"l": "left", "r": "right"}[side] for side in alignment(table, digits)]
     levels = len(sides) - table.shape[1]
     marks = winners(table, digits, best)
-    linked = levels + table.columns.get_loc(links) if links else None
 
     def group(text: str, span: int) -> str:
         rule = "; border-bottom: 1px solid" if text else ""
@@ -143,8 +134,6 @@ def to_html(table: pd.DataFrame, digits: int = 3, best: Best = None, links: str 
         tag = "th" if row is None or column < levels else "td"
         text = html.escape(text)
         text = text.replace(" ± ", "&nbsp;±&nbsp;")
-        if tag == "td" and column == linked:
-            text = _NOTEBOOK.sub(_link, text)
         if tag == "td" and marks[row, column - levels]:
             text = f"<b>{text}</b>"
         return f'<{tag} style="text-align: {sides[column]}">{text}</{tag}>'

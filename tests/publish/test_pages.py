@@ -35,7 +35,7 @@ def verdicts(shown, folder=""):
     shown.clear()
     out = show.Show(folder)
     out.figure(plt.subplots(figsize=(3 if folder else 2, 1))[0], "findings", caption=MARKUP)
-    out.table(pd.DataFrame({"see": ["01_a#Part"]}), "table_5_x", caption="Five.", links="see")
+    out.table(pd.DataFrame({"a": [1]}), "table_5_x", caption="Five.")
     cells = [
         new_markdown_cell("# Verdicts\n\nSee Fig. 1 in [one](01_a.ipynb). Or [me](../README.md)."),
         new_markdown_cell(ANSWER, metadata={"tags": ["default-run", "answer"]}),
@@ -71,7 +71,7 @@ def test_the_index_gives_the_answer_and_says_whether_its_notebook_ran(tmp_path, 
     page = (out / "notebooks/12_v.html").read_text("utf-8")
     assert "It holds" in index and "rse reproduce 12" not in index
     assert 'href="notebooks/12_v.html#table-table_5_x"' in index
-    for part in ('id="table-table_5_x"', "<b>Table 5.</b> Five.", 'href="01_a.html#Part"'):
+    for part in ('id="table-table_5_x"', "<b>Table 5.</b> Five.", 'href="01_a.html#x"'):
         assert part in page
     for file in ("tables/table_5_x.csv", "tables/table_5_x.tex", "figures/findings.pdf"):
         assert f'href="../{file}"' in page

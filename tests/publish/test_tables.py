@@ -97,9 +97,3 @@ def test_the_best_is_judged_as_printed_and_among_fractions():
     assert tables.winners(table, 2, "min").tolist() == [[False, True, True, False], [False] * 4]
     with pytest.raises(ValueError, match="best must be"):
         tables.winners(table, 2, "highest")
-
-
-def test_only_the_chosen_column_links_and_only_to_notebooks():
-    text = '06_ablation#Table-5, <a href="x">'
-    page = tables.to_html(pd.DataFrame({"a": [text], "b": [text]}), links="b")
-    assert re.findall("<a .*?</a>", page) == ['<a href="06_ablation.ipynb#Table-5">06: Table 5</a>']
