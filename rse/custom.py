@@ -5,13 +5,13 @@ A function has one of four roles, named as the tree's arguments are: "criterion"
 """
 
 import inspect
-import math
 import traceback
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 #: The data that a function in each role gets. A criterion may take `CHILDREN` instead.
 DATA = {
@@ -67,7 +67,9 @@ def own_parameters(**functions: object) -> dict[str, object]:
 
 def values_in(column: np.ndarray) -> list:
     """A parameter's values in a table of settings, where an empty cell stands for None."""
-    return [None if isinstance(v, float) and math.isnan(v) else v for v in column.tolist()]
+    values = column.astype(object)
+    values[pd.isna(column)] = None
+    return values.tolist()
 
 
 def bind(

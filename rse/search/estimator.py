@@ -180,6 +180,7 @@ class RSESearchCV(TableClassifier):
             table = as_table(X)
             labels = sample.classes[sample.y]
             self._scoring = with_positive_class(self.scoring, labels)
+            recodes = method.sets("categorical_features") or method.sets("ordered_categories")
             sweeper = Sweeper(
                 table,
                 labels,
@@ -189,6 +190,7 @@ class RSESearchCV(TableClassifier):
                 n_jobs=self.n_jobs,
                 sample_weight=sample_weight,
                 arguments=self._arguments(method, seed),
+                encoded=None if recodes else sample,
             )
             if method.is_slow:
                 n_trees = method.n_settings(self.n_evaluations) * len(sweeper.folds)

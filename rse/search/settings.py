@@ -1,7 +1,6 @@
 """Tables of settings: a named array for each parameter of the tree, with an entry per setting."""
 
-from collections.abc import Collection, Hashable, Iterable
-from functools import partial, reduce
+from collections.abc import Collection, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,11 +30,13 @@ _NO_NAME = ""
 
 def grid(**axes: Iterable) -> pd.DataFrame:
     """Every combination of the values given, the last name varying fastest."""
-    columns = []
-    for name, values in axes.items():
-        dtype = object if name in OTHER_ARGUMENTS else None
-        columns.append(pd.Series(list(values), dtype=dtype).to_frame(name))
-    return reduce(partial(pd.merge, how="cross"), columns)
+    listed = {name: list(values) for name, values in axes.items()}
+    positions = np.indices([len(values) for values in listed.values()])
+    columns = {}
+    for (name, values), position in zip(listed.items(), positions, strict=True):
+        axis = pd.Series(values, dtype=object if name in OTHER_ARGUMENTS else None)
+        columns[name] = axis.to_numpy()[position.ravel()]
+    return pd.DataFrame(columns)
 
 
 def columns_of(params: Params) -> Settings:
@@ -107,11 +108,14 @@ def take(table: Settings, rows: np.ndarray) -> Settings:
     return {name: column[rows] for name, column in table.items()}
 
 
-def keys_of(table: Settings) -> list[Hashable]:
+def keys_of(table: Settings) -> list[bytes]:
     """A key for each row of a completed table. Equal settings have equal keys."""
     numbers = [table[name] for name in sorted(table) if name not in OTHER_ARGUMENTS]
-    others = [map(repr, table[name]) for name in sorted(table) if name in OTHER_ARGUMENTS]
-    return list(zip(map(bytes, np.column_stack(numbers)), *others, strict=True))
+    keys = list(map(bytes, np.column_stack(numbers)))
+    for name in sorted(table.keys() & OTHER_ARGUMENTS):
+        texts = (f"{value!r}," for value in table[name])
+        keys = [key + text.encode() for key, text in zip(keys, texts, strict=True)]
+    return keys
 
 
 def as_rows(table: Settings) -> list[dict[str, Any]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import InitVar, dataclass, field, replace
 from functools import partial
 from math import ceil
 from typing import Any
@@ -166,13 +166,17 @@ class Sweeper:
     score_params: dict = field(default_factory=dict)
     #: Called after each tree that is fitted in turn.
     after_fit: Callable[[], None] = lambda: None
+    #: X and y, if the caller has encoded them already as `arguments` say.
+    encoded: InitVar[Sample | None] = None
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, encoded: Sample | None) -> None:
         self.scoring = self.scoring or "accuracy"
         self.arguments = ARGUMENTS | self.arguments
         tree = RSETreeClassifier(**self.arguments)
         tree._validate_params()
-        sample = Sample.of(self.X, self.y, None, tree.categorical_features, tree.ordered_categories)
+        sample = encoded or Sample.of(
+            self.X, self.y, None, tree.categorical_features, tree.ordered_categories
+        )
         sample.weight[:] = as_weights(self.sample_weight, len(sample.y))
         self.sample = sample
         check_scale(tree.penalty_scale, sample)

@@ -1,6 +1,5 @@
 """What a method sees of a search: a way to score settings. And what it gives back."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from time import perf_counter
 from typing import NamedTuple
@@ -27,7 +26,7 @@ class Trials:
     max_depth: int | None = None
     min_samples_leaf: int = 1
     seconds: float = 0.0
-    _known: dict[Hashable, np.ndarray] = field(default_factory=dict)
+    _known: dict[bytes, np.ndarray] = field(default_factory=dict)
 
     def bounded(self, params: Params) -> Settings:
         settings = self.sweeper.complete(params)

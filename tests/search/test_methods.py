@@ -26,6 +26,7 @@ def scores_of(search, names):
         ({"lam": [0.1, 0.9], "penalty_scale": ["minmax", None]}, {}, True),
         ({"class_weight": [None, "balanced", {0: 9}], "penalty_scale": [None]}, {"mu": 0.1}, True),
         ({"categorical_features": [["whole"], None]}, {"max_depth": 4}, True),
+        ({"r": [1.0, 3.0]}, {"categorical_features": ["whole"]}, True),
         ({"criterion": ["rs", "gain_ratio"]}, {}, True),
         ({"ccp_alpha": [0.0, 0.02, 0.1]}, {"class_weight": "balanced"}, False),
         ({"max_leaf_nodes": [2, 5, None]}, {}, False),
