@@ -202,15 +202,18 @@ def describe(
     left: bool = True,
     digits: int | None = None,
     unseen_gaps: bool = False,
+    plain: bool = False,
 ) -> str:
     """One side of a split in words. Unless cut to `digits`, the threshold reads back exactly.
 
     Where a missing value goes is said if training had some in that column, or with `unseen_gaps`.
+    `plain` says "is" and "is not" for == and !=.
     """
     name = columns.names[split.feature]
     levels = columns.levels[split.feature]
     if levels is not None and split.threshold < len(levels):
-        return f"{name} {'==' if left else '!='} {levels[int(split.threshold)]}"
+        equal, unequal = ("is", "is not") if plain else ("==", "!=")
+        return f"{name} {equal if left else unequal} {levels[int(split.threshold)]}"
     if levels is not None or split.threshold == np.inf:
         missing_left = levels is not None
         return f"{name} is missing" if left == missing_left else f"{name} is not missing"

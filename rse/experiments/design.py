@@ -73,6 +73,8 @@ class Rows(NamedTuple):
 
     @small_classes_allowed()
     def folds(self, n: int, study: Study) -> Folds:
+        if self.groups is not None:
+            n = min(n, len(np.unique(self.groups)))
         if study.shuffle_folds:
             return make_folds(n, self.y, self.y, self.groups, study.seed)
         in_order = StratifiedKFold(n) if self.groups is None else StratifiedGroupKFold(n)
@@ -102,7 +104,7 @@ def split(y: pd.Series | np.ndarray, repeat: int, seed: int) -> tuple[np.ndarray
 def _split_by_groups(rows: Rows, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Three of ten folds are the 30%, since scikit-learn's grouped splits are not stratified."""
     folds = rows.folds(FOLDS, Study(seed))
-    test = np.concatenate([fold for _, fold in folds[: round(FOLDS * TEST_SHARE)]])
+    test = np.concatenate([fold for _, fold in folds[: round(len(folds) * TEST_SHARE)]])
     return np.setdiff1d(np.arange(len(rows.y)), test), test
 
 

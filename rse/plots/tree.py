@@ -54,7 +54,8 @@ def plot_tree(
     test that leads to it. Leaves read as in `export_text` or, if `plain` and the rows are known,
     as "yes (right for 400 of 889 rows)". Without `ax`, the figure is sized to the tree.
 
-    Thresholds are cut to `digits` significant figures.
+    Thresholds are cut to `digits` significant figures. `plain` also says "is" and "is not" for ==
+    and !=.
 
     Examples
     --------
@@ -64,7 +65,7 @@ def plot_tree(
     """
     tree = fitted_tree(tree)
     nodes = shown_nodes(tree, max_depth)
-    tests = _tests(tree, nodes, digits)
+    tests = _tests(tree, nodes, digits, plain)
     ends = _ends(tree, nodes, plain)
     bars = _layout(nodes, tests)
     bar_ends = bars.x + bars.width
@@ -104,12 +105,13 @@ def plot_tree(
     return ax
 
 
-def _tests(tree: BaseTree, nodes: Nodes, digits: int) -> list[str]:
+def _tests(tree: BaseTree, nodes: Nodes, digits: int, plain: bool) -> list[str]:
     """The test that leads to each node."""
     tests = ["all rows" if nodes.counts is not None else "all rows, weighted"]
     for node, parent in enumerate(nodes.parent[1:], start=1):
         is_left = nodes.left[parent] == node
-        tests.append(_wrapped(describe(nodes.split(parent), tree.columns_, is_left, digits)))
+        test = describe(nodes.split(parent), tree.columns_, is_left, digits, plain=plain)
+        tests.append(_wrapped(test))
     return tests
 
 
@@ -155,7 +157,7 @@ def _wrapped(test: str) -> str:
     """A long test on several lines, with the comparison kept beside its value."""
     if len(test) <= _WRAP:
         return test
-    parts = re.split(r" (?=(?:<=|>|==|!=) |is (?:not )?missing$)", test, maxsplit=1)
+    parts = re.split(r" (?=(?:<=|>|==|!=|is) )", test, maxsplit=1)
     return "\n".join(textwrap.fill(part, _WRAP, break_on_hyphens=False) for part in parts)
 
 

@@ -98,7 +98,8 @@ class Method:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Up to release 2.0.0, a method had three of the tree's arguments, as attributes."""
-        fixed = {name: state.pop(name) for name in ARGUMENTS if name in state}
+        names = state.keys() & {"criterion", "penalty", "spread"}
+        fixed = {name: state.pop(name) for name in sorted(names)}
         vars(self).update({"fixed": fixed} | state)
 
     @property

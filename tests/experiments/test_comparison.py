@@ -271,3 +271,10 @@ def test_briers_score_of_two_classes_with_text_labels():
         ((tree, X, y),) = trees.fitted()
         errors = tree.predict_proba(X)[:, 0] - (y == tree.classes_[0])
         assert found == pytest.approx(-np.mean(errors**2))
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_fewer_groups_than_folds(protocol):
+    groups = np.repeat(np.arange(8), 10)
+    data = Dataset("few", pd.DataFrame({"x": groups % 2}), pd.Series(groups % 2), groups=groups)
+    assert compare(data, "GN", protocol=protocol, repeats=1, n_jobs=1).accuracy.item() == 1

@@ -61,6 +61,11 @@ def test_a_weighted_tree_draws_its_true_mix():
     assert ax.patches[0].get_width() == pytest.approx(3 * ax.patches[1].get_width())
 
 
+def test_plain_branches_say_is_and_is_not():
+    tree = Tree().fit([["F"], ["M"]], ["a", "b"])
+    assert {"x0 is F", "x0 is not F"} <= set(legible_texts(rse.plot_tree(tree, plain=True)))
+
+
 def test_plain_leaves_count_the_rows_that_they_get_right():
     tree = Tree(class_weight={"b": 9}).fit([[0]] * 4 + [[1], [2]], list("aaabab"))
     ends = ["b (right for 1 of 4 rows)", "a (right for 1 of 1 row)", "b (right for 1 of 1 row)"]

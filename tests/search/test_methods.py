@@ -1,5 +1,6 @@
+import copy
 import os
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -76,6 +77,14 @@ def test_a_methods_arguments_outrank_the_comparisons():
     tree = first.trees[0].classifier
     assert (tree.penalty_scale, tree.max_depth, tree.min_samples_leaf) == (None, None, 3)
     assert first.tuning[0] == again.tuning[0]
+
+
+def test_a_copy_of_a_subclass_keeps_a_field_that_is_named_as_an_argument():
+    @dataclass(frozen=True, kw_only=True)
+    class Limited(rse.Method):
+        max_depth: int
+
+    assert copy.deepcopy(Limited("m", max_depth=4)) == Limited("m", max_depth=4)
 
 
 def test_a_tuned_function_is_named_in_the_results_and_kept_in_their_trees():
