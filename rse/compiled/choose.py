@@ -1,165 +1,145 @@
-"""Choose a node's split for each setting (Algorithm 1, lines 2-19). Glossary: `rse.compiled`."""
+"""Choose a node's split for each setting (Algorithm 1, lines 2-19). Terms: `rse.compiled`."""
 
 import numpy as np
 
 from rse.compiled import candidates
-from rse.compiled.calls import call_kernel
-from rse.compiled.jit import inlined, pasted
-from rse.compiled.judge import judge, may_split
-from rse.compiled.memory import LANES, Custom, Data, Levels, Pool, Scan, Spreads
-from rse.compiled.records import CONFUSION, Rules, State, Task
+from rse.compiled.best_split import best_splits, may_split
+from rse.compiled.buffers import Buffers, Pool
+from rse.compiled.jit import inlined, inlined_early
+from rse.compiled.records import CONFUSION, State, Task
+from rse.compiled.rows import entries_of
+from rse.compiled.users_criterion import best_splits_by_users_criterion
+from rse.compiled.variance import fill_squares
 
 #: A node of at most this many rows skips no threshold, as its runs are short and often tie.
 SMALL_NODE = 16
+#: The outcomes of `choose_splits`.
 CHOSEN, IN_DOUBT, POOL_FULL = range(3)
 
 
-@inlined
-def rows_to_outvote(counts: np.ndarray, rules: Rules, state: State) -> float:
-    """The number of rows outside the node's largest class.
+@inlined_early
+def largest_useful_leaf(counts: np.ndarray, state: State) -> int:
+    """The largest min_samples_leaf at which splitting this node can change the walk's output.
 
-    If that is under half of `min_samples_leaf`, every leaf below would predict the largest class,
-    so a confusion matrix does not need those leaves. With weights, or for any other output, this
-    shortcut does not hold, and a mixed node gives infinity.
+    If the rows outside the node's largest class are under half of a leaf, every leaf below would
+    predict that class, so a confusion matrix of unweighted rows does not need those leaves.
     """
-    if rules.output != CONFUSION or rules.weighted:
-        return np.inf if state.n_classes > 1 else 0.0
-    most = 0.0
+    if state.n_classes == 1:
+        return 0
+    if state.output != CONFUSION or state.is_weighted:
+        return state.n_rows
+    largest = 0.0
     for count in counts:
-        most = max(most, count)
-    return state.total - most
+        largest = max(largest, count)
+    return 2 * int(state.weight - largest)
 
 
 @inlined
-def plan(
-    data: Data, settings: np.ndarray, ids: np.ndarray, scan: Scan, rules: Rules, state: State
-) -> bool:
+def note_needs(buffers: Buffers, ids: np.ndarray, state: State) -> bool:
     """Note in `state` what the settings need of this node. False if none may split it."""
-    others = rows_to_outvote(scan.counts, rules, state)
-    min_leaf, max_leaf, variance, concave = state.n_rows, 0, False, True
+    settings = buffers.settings
+    has_whole_counts = buffers.powers.shape[1] > 0
+    useful_leaf = largest_useful_leaf(buffers.scan.counts, state)
+    min_leaf, max_leaf = state.n_rows, 0
+    needs_variance = False
+    all_concave = True
     for i in ids:
-        setting, leaf = settings[i], settings[i].min_samples_leaf
-        if 2 * others >= leaf and may_split(setting, state.n_rows, state.depth):
-            min_leaf, max_leaf = min(min_leaf, leaf), max(max_leaf, leaf)
-            variance |= setting.lam > 0
-            concave &= setting.concave
-    state.min_leaf, state.max_leaf, state.variance = min_leaf, max_leaf, variance
-    plain = data.powers.shape[1] > 0 and state.min_weight == 0 and state.n_rows > SMALL_NODE
-    state.skip_runs = plain and concave and not variance
+        setting = settings[i]
+        if setting.min_samples_leaf <= useful_leaf and may_split(setting, state):
+            min_leaf = min(min_leaf, setting.min_samples_leaf)
+            max_leaf = max(max_leaf, setting.min_samples_leaf)
+            needs_variance |= setting.lam > 0
+            all_concave &= setting.is_concave
+    state.min_leaf, state.max_leaf = min_leaf, max_leaf
+    state.needs_variance = needs_variance
+    may_skip = has_whole_counts and state.min_weight == 0 and state.n_rows > SMALL_NODE
+    state.skip_runs = may_skip and all_concave and not needs_variance
     return max_leaf > 0
 
 
-@inlined
-def draw_column(order: np.ndarray, drawn: int, rules: Rules, state: State) -> int:
+@inlined_early
+def draw_column(order: np.ndarray, n_drawn: int, state: State) -> int:
     """The next column to try. A shuffle is Fisher-Yates, with Park and Miller's generator."""
-    if rules.shuffle:
+    if state.shuffle:
         state.seed = state.seed * 48271 % 2147483647
-        other = drawn + state.seed * (len(order) - drawn) // 2147483647
-        order[drawn], order[other] = order[other], order[drawn]
-    return order[drawn]
+        other = n_drawn + state.seed * (len(order) - n_drawn) // 2147483647
+        order[n_drawn], order[other] = order[other], order[n_drawn]
+    return order[n_drawn]
 
 
-@pasted
-def add_column(
-    data: Data,
-    task: Task,
-    feature: int,
-    resume: bool,
-    limit: int,
-    scan: Scan,
-    pool: Pool,
-    levels: Levels,
-    spreads: Spreads,
-    rules: Rules,
-    state: State,
-) -> bool:
-    """Add a column's candidates. True if the pool reached `limit` before the last of them."""
-    entries, column = candidates.entries_of(data, task, feature), data.columns[feature]
+@inlined_early
+def add_column(buffers: Buffers, node: Task, resume: bool, state: State) -> bool:
+    """Add the candidates of `state.feature`. True if the block filled up before the last."""
+    data = buffers.data
+    scan = buffers.scan
+    pool = buffers.pool
+    levels = buffers.levels
+    column = data.columns[state.feature]
+    entries = entries_of(data, node, state.feature)
     if entries[0].value == entries[-1].value:
         return False
     if column.categorical:
-        candidates.add_levels(
-            entries, data.weight, feature, scan.number, levels, pool, rules, state
-        )
+        first_slot = state.n_slots
+        candidates.count_levels(entries, data.weight, scan.k_of, levels, state)
+        candidates.add_levels(first_slot, levels, pool, state)
         return False
-    first, state.feature = state.n_candidates, feature
     if not resume:
-        candidates.start_numerical(entries, data.weight, scan, rules, state)
-        if state.variance:
-            observed = entries[: state.observed]
-            candidates.measure_spread(
-                observed, data.weight, column, np.bool_(False), scan, spreads, rules, state
-            )
-    more = candidates.add_thresholds(
-        entries,
-        data.weight,
-        limit,
-        scan,
-        pool.splits,
-        pool.rows,
-        pool.variance,
-        pool.counts,
-        rules,
-        state,
-    )
+        candidates.start_scan(entries, data.weight, scan, state)
+        if state.needs_variance:
+            fill_squares(buffers, entries[: state.n_observed], column, False, state)
+    first = state.n_candidates
+    is_unfinished = candidates.add_thresholds(entries, data.weight, scan, pool, state)
     candidates.finish_thresholds(first, column, scan, pool, state)
-    return more
+    return is_unfinished
 
 
 @inlined
-def thin(pool: Pool, state: State) -> None:
+def drop_beaten(pool: Pool, keep: np.ndarray, state: State) -> None:
     """Drop the candidates that no setting can choose any more."""
-    kept = int(np.int64(0))
+    n_kept = 0
     for c in range(state.n_candidates):
-        if pool.keep[c]:
-            candidates.copy_candidate(pool, c, kept, state)
-            kept += 1
-    state.n_candidates = kept
+        if keep[c]:
+            candidates.copy_candidate(pool, c, n_kept, state.n_classes)
+            n_kept += 1
+    state.n_candidates = n_kept
 
 
-@pasted
-def choose(
-    data: Data,
-    task: Task,
-    settings: np.ndarray,
-    ids: np.ndarray,
-    scan: Scan,
-    pool: Pool,
-    levels: Levels,
-    custom: Custom,
-    spreads: Spreads,
-    choice: np.ndarray,
-    rules: Rules,
-    state: State,
+@inlined_early
+def choose_splits(
+    buffers: Buffers, node: Task, ids: np.ndarray, choice: np.ndarray, state: State
 ) -> int:
-    """Fill `choice` with each setting's best candidate, and return CHOSEN.
+    """Fill `choice` with the best candidate of each setting in `ids`, and return CHOSEN.
 
     A large node's candidates pass through the pool in blocks that fit the processor's cache. After
     each block, only those that may still win are kept. The caller must try again after POOL_FULL
     (too many were kept) or IN_DOUBT (a skipped threshold might win).
     """
-    limit = len(pool.rows) // 2 - LANES  # half, because gaps double a column's candidates
-    drawn = feature = int(np.int64(0))  # with a literal 0, numba would compile callees twice
-    more, last = np.bool_(False), False
+    order = buffers.scan.order
+    pool = buffers.pool
+    keep = buffers.scores.keep
+    block_size = candidates.block_size(pool)
     state.n_candidates = state.n_slots = 0
+    state.has_forbidden = False
+    n_drawn = 0
+    is_unfinished = False  # the current column has more candidates
     while True:
-        while not last and state.n_candidates < limit:
-            if not more:
-                feature = draw_column(scan.order, drawn, rules, state)
-                drawn += 1
-            more = add_column(
-                data, task, feature, more, limit, scan, pool, levels, spreads, rules, state
-            )
+        is_last_block = False
+        while not is_last_block and state.n_candidates < block_size:
+            if not is_unfinished:
+                state.feature = draw_column(order, n_drawn, state)
+                n_drawn += 1
+            is_unfinished = add_column(buffers, node, is_unfinished, state)
             # As in scikit-learn, more than max_features are drawn if none of those can split.
-            enough = drawn >= rules.max_features and state.n_candidates > 0
-            last = not more and (enough or drawn == len(scan.order))
-        if rules.criterion:
-            arguments = (settings, ids, scan, pool, levels, custom, choice, rules, state)
-            call_kernel(rules.judge_custom, arguments)
-        elif not judge(settings, ids, data.powers, pool, levels, choice, state):
+            has_enough = n_drawn >= state.max_features and state.n_candidates > 0
+            is_last_block = not is_unfinished and (has_enough or n_drawn == len(order))
+
+        if state.criterion:
+            best_splits_by_users_criterion(buffers, ids, choice, state)
+        elif not best_splits(buffers, ids, choice, state):
             return IN_DOUBT
-        if last:
+        all_forbidden = state.has_forbidden and choice[0] < 0
+        if is_last_block and (n_drawn == len(order) or not all_forbidden):
             return CHOSEN
-        thin(pool, state)
-        if state.n_candidates > limit // 2:
+        drop_beaten(pool, keep, state)
+        if state.n_candidates > block_size // 2:
             return POOL_FULL

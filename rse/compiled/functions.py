@@ -4,42 +4,30 @@ numba is not Python: it freezes the values of globals, its integers overflow, an
 errors. README.md, beside this file, tells how each is met.
 """
 
+import ctypes
 import inspect
 import warnings
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
 from numbers import Real
-from threading import Lock
-from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
-import joblib
-import numba
 import numpy as np
 
 from rse import custom
-from rse.compiled.memory import FAILURE, Calls
+from rse.compiled import cfuncs
+from rse.compiled.buffers import Calls
 
 Table = Mapping[str, np.ndarray]
 #: In a table of settings, the parameters of a user's function are named with this prefix.
 OWN = "own "
-#: Compiled and Python values may differ by this share of the largest, for their rounding.
-TOLERANCE = 1e-8
+#: A compiled value may differ from Python's by this share of itself,
+RELATIVE_TOLERANCE = 1e-8
+#: and by this much more, since a difference such as 1 - Σ p² keeps the rounding of its parts.
+ABSOLUTE_TOLERANCE = 1e-11
 #: What a compiled function's parameter may be.
 _SIMPLE = Real | np.bool_ | None
-
-# The parameters' names and types are known only at run time, so the call is written as source.
-# Each combination of types has its own branch, whose number is the first of `params`.
-_CALLER = """
-def caller(first, second, n, params):
-    try:
-{branches}
-    except Exception:
-        pass
-    return nan
-"""
-_BRANCH = "        if params[0] == {number}: return float(function({arguments}))"
+_POINTER = ctypes.POINTER(ctypes.c_double)
 
 
 class SlowCriterionWarning(UserWarning):
@@ -58,16 +46,12 @@ def _warn_once(message: str) -> None:
     warnings.warn(message, SlowCriterionWarning, stacklevel=2)
 
 
-@dataclass
-class _Code:
-    """The outcome of compiling: machine code or None, and the first fault that was found."""
+class _Call(NamedTuple):
+    """One call of the compiled function."""
 
-    native: Any = None
-    fault: str = ""
-
-
-_COMPILED: dict[tuple, _Code] = {}
-_COMPILING = Lock()
+    arrays: Sequence[np.ndarray]
+    row: int  # of its parameters
+    value: float
 
 
 class CompiledFunction:
@@ -76,63 +60,80 @@ class CompiledFunction:
     Attributes
     ----------
     address : that of its machine code, or 0
-    params : a row for each different setting of its parameters
+    params : a row for each different setting of its parameters: which call to make, then those
     row_of : each setting's row
     """
 
     def __init__(self, function: Callable | None, role: str, table: Table) -> None:
         self.address = 0
-        self.params = np.empty((0, 0))
         self.row_of = np.zeros(len(table["r"]), int)
         if function is None:
             return
-        self.role = role
         self.function = function
-        self.data = custom.data_of(function, role)
-        self.rows = self._distinct_rows(table)
-        calls = [self._arguments(row) for row in self.rows]
-        forms = sorted(set(calls))
-        self.params = np.array(
-            [
-                [forms.index(call), *(value or 0 for value in row.values())]
-                for call, row in zip(calls, self.rows, strict=True)
-            ],
-            dtype=float,
-        )
-        branches = [_BRANCH.format(number=i, arguments=form) for i, form in enumerate(forms)]
-        self.code = _compile(self._bare(), _CALLER.format(branches="\n".join(branches)))
-        if self.code.native is None:
-            raise self._refusal(self.code.fault)
-        self.address = self.code.native.address
+        self.role = role
+        self.array_names = custom.data_of(function, role)
+        try:
+            self.rows = self._distinct_rows(table)
+            # Floats are safer, as they neither overflow nor round 2 ** -1. An index needs more.
+            self.outcome = self._compile(keep_integers=False)
+            if self.outcome.cfunc is None:
+                self.outcome = self._compile(keep_integers=True)
+        except Exception as error:  # whatever the function holds, the plain grower can call it
+            raise self._refusal(cfuncs.fault_of(error)) from error
+        if self.outcome.cfunc is None:
+            raise self._refusal(self.outcome.fault)
+        self.address = self.outcome.cfunc.address
 
-    def check(self, calls: Calls) -> None:
-        """Repeat in Python the calls that a walk kept, and raise `NotCompiled` if any differs.
+    def check_sample(self, calls: Calls) -> None:
+        """Repeat in Python the calls that a walk sampled."""
+        if not self.address:
+            return
+        sample = []
+        for stratum in np.flatnonzero(calls.sample["n_calls"]):
+            call = calls.sample[stratum]
+            arrays = calls.sample_arrays[stratum, : len(self.array_names), : call["length"]]
+            sample.append(_Call(list(arrays), call["row"], call["value"]))
+        self._compare(sample)
+
+    def check(self, arguments: Iterable[Sequence[np.ndarray]]) -> None:
+        """Call both forms of the function on each of these, at its first row of parameters."""
+        self._compare([_Call(arrays, 0, self._compiled_value(arrays)) for arrays in arguments])
+
+    def _compiled_value(self, arrays: Sequence[np.ndarray]) -> float:
+        first, second = arrays[0].copy(), arrays[-1].copy()
+        return self.outcome.cfunc.ctypes(
+            first.ctypes.data_as(_POINTER),
+            second.ctypes.data_as(_POINTER),
+            len(first),
+            self.params.ctypes.data_as(_POINTER),
+        )
+
+    def _compare(self, calls: list[_Call]) -> None:
+        """Raise `NotCompiled` if Python gives another value for any of these calls.
 
         If the function fails in Python too, that is the user's error, and is raised as such.
         """
-        if not self.address:
-            return
-        places = np.flatnonzero(calls.kept["n_calls"]).tolist()
-        kept = [self._kept_call(calls, place) for place in places]
+        in_python = [self._in_python(call) for call in calls]
         with np.errstate(all="ignore"):
-            expected = np.array([custom.call(f, self.role, **data) for f, data in kept])
-        values = calls.kept["value"][places]
-        agree = np.abs(values - expected) <= TOLERANCE * np.abs(expected).max(initial=0)
+            expected = np.array([custom.call(f, self.role, **data) for f, data in in_python])
+        # A function whose values are all tiny must not hide behind the absolute tolerance.
+        largest = np.abs(expected[np.isfinite(expected)]).max(initial=0)
+        slack = ABSOLUTE_TOLERANCE * min(largest, 1)
+        agree = np.isclose([call.value for call in calls], expected, RELATIVE_TOLERANCE, slack)
         if agree.all():
             return
         i = agree.argmin()
         # Later faults repeat the words of the first, so that the user is warned once.
-        self.code.fault = self.code.fault or (
-            f"compiled, it gives {values[i]:.9g} where Python gives {expected[i]:.9g}, "
-            f"on {custom.describe_call(*kept[i])}"
+        self.outcome.fault = self.outcome.fault or (
+            f"compiled, it gives {calls[i].value:.9g} where Python gives {expected[i]:.9g}, "
+            f"on {custom.describe_call(*in_python[i])}"
         )
-        raise self._refusal(self.code.fault)
+        raise self._refusal(self.outcome.fault)
 
-    def _kept_call(self, calls: Calls, place: int) -> tuple[Callable, dict[str, np.ndarray]]:
-        kept = calls.kept[place]
-        arrays = calls.kept_data[place, :, : kept["length"]]
-        function = partial(self.function, **self.rows[kept["row"]])
-        return function, dict(zip(self.data, arrays, strict=False))
+    def _in_python(self, call: _Call) -> tuple[Callable, dict[str, np.ndarray]]:
+        """The user's function with a call's parameters, and the call's arrays by name."""
+        function = partial(self.function, **self.rows[call.row])
+        return function, dict(zip(self.array_names, call.arrays, strict=True))
 
     def _distinct_rows(self, table: Table) -> list[dict[str, Any]]:
         """Its parameters at each different setting: the table's, or else its own fixed values."""
@@ -146,10 +147,8 @@ class CompiledFunction:
                 columns[name] = custom.values_in(table[OWN + name])
             else:
                 columns[name] = [value] * len(self.row_of)
-            if not all(isinstance(v, _SIMPLE) for v in columns[name]):
-                raise self._refusal(
-                    f"numba cannot compile it: its parameter {name} is not a number"
-                )
+            if not all(isinstance(each, _SIMPLE) for each in columns[name]):
+                raise TypeError(f"its parameter {name} is not a number")
         if not columns:
             return [{}]
         numbers: dict[tuple, int] = {}
@@ -157,15 +156,24 @@ class CompiledFunction:
             self.row_of[i] = numbers.setdefault(values, len(numbers))
         return [dict(zip(columns, values, strict=True)) for values in numbers]
 
-    def _arguments(self, row: dict[str, Any]) -> str:
-        """The source of one call's arguments, which gives each parameter its type in Python."""
-        arguments = ["carray(first, n)", "carray(second, n)"][: len(self.data)]
+    def _compile(self, keep_integers: bool) -> cfuncs.Outcome:
+        """Compile a call for each combination of its parameters' types, and pack their values."""
+        sources = [self._arguments(row, keep_integers) for row in self.rows]
+        branches = sorted(set(sources))
+        self.params = np.empty((len(self.rows), 1 + len(self.rows[0])))
+        self.params[:, 0] = [branches.index(source) for source in sources]
+        self.params[:, 1:] = [[value or 0 for value in row.values()] for row in self.rows]
+        return cfuncs.compile_calls(self._bare(), branches)
+
+    def _arguments(self, row: dict[str, Any], keep_integers: bool) -> str:
+        """The source of one call's arguments, which turns each of `params` back to its type."""
+        arguments = ["carray(first, n)", "carray(second, n)"][: len(self.array_names)]
         for i, (name, value) in enumerate(row.items(), start=1):
             if value is None:
                 arguments.append(f"{name}=None")
             elif isinstance(value, bool | np.bool_):
                 arguments.append(f"{name}=bool(params[{i}])")
-            elif isinstance(value, int | np.integer):
+            elif keep_integers and isinstance(value, int | np.integer):
                 arguments.append(f"{name}=int(params[{i}])")
             else:
                 arguments.append(f"{name}=params[{i}]")
@@ -178,7 +186,7 @@ class CompiledFunction:
             function = function.func
         function = getattr(function, "py_func", function)
         if not inspect.isfunction(function):
-            raise self._refusal("numba cannot compile it: it is not a plain Python function")
+            raise TypeError("it is not a plain Python function")
         return function
 
     def _refusal(self, cause: str) -> NotCompiled:
@@ -186,61 +194,3 @@ class CompiledFunction:
             f"the {self.role} {custom.name_of(self.function)} runs in the plain grower, "
             f"which is far slower, because {cause}"
         )
-
-
-def has_failed(calls: Calls) -> bool:
-    return bool(calls.kept["n_calls"][FAILURE])
-
-
-def _compile(function: Callable, source: str) -> _Code:
-    from rse.compiled import native  # which only users' functions need, and which loads slowly
-
-    key = (source, *_frozen(function, native.is_helper))
-    with _COMPILING:
-        if key not in _COMPILED:
-            try:
-                with warnings.catch_warnings(action="ignore", category=numba.NumbaWarning):
-                    _COMPILED[key] = _Code(native.compile_caller(source, function))
-            except Exception as error:  # numba has many ways to say that it lacks something
-                _COMPILED[key] = _Code(fault=f"numba cannot compile it: {_cause(error)}")
-        return _COMPILED[key]
-
-
-def _cause(error: Exception) -> str:
-    """The first two lines of numba's long message that say something."""
-    lines = [line.strip() for line in str(error).splitlines()]
-    lines = [line for line in lines if line and not line.startswith("Failed in")]
-    return " ".join(lines[:2]).split(' File "')[0]
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for inner in filter(inspect.iscode, code.co_consts):
-        yield from _names(inner)
-
-
-def _frozen(function: Callable, is_helper: Callable) -> Iterator[Hashable]:
-    """All that numba freezes into a function's machine code. When it changes, we compile again.
-
-    Compiled code cannot read a file, or an object's attribute. It holds only the function's own
-    code and defaults, the values that it names, and what it names in modules.
-    """
-    functions = [function]
-    for each in functions:  # the list grows as we go, by the helpers that they call
-        names = sorted(set(_names(each.__code__)))
-        values = [each.__code__, each.__defaults__, *(each.__kwdefaults__ or {}).values()]
-        values += [cell.cell_contents for cell in each.__closure__ or ()]
-        values += [each.__globals__.get(name) for name in names]
-        modules = set()
-        for value in values:  # this list grows too, so that it reaches package.module.name
-            if inspect.ismodule(value) and value not in modules:
-                modules.add(value)
-                values += [vars(value).get(name) for name in names]
-            if is_helper(value, function):
-                if value not in functions:
-                    functions.append(value)
-                yield functions.index(value)
-            elif isinstance(value, np.ndarray | np.generic | Real | tuple):
-                yield joblib.hash(value)
-            else:
-                yield value if isinstance(value, Hashable) else None  # numba refuses lists

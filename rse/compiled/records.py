@@ -1,10 +1,14 @@
-"""The records that the kernels read and write, as NumPy dtypes. Glossary: `rse.compiled`."""
+"""The records that the kernels read and write. `rse.compiled` explains the terms.
+
+Each class stands for a NumPy structured dtype, whose fields are its annotations.
+"""
 
 from functools import cache
 from typing import Annotated
 
 import numpy as np
-from numba import config
+
+from rse.compiled.jit import DISABLED
 
 #: What a walk returns: one tree's nodes, or many trees' confusion matrices or test rows' leaves.
 NODES, CONFUSION, LEAVES = range(3)
@@ -18,20 +22,24 @@ class Entry:
     value: float
     id: Annotated[int, "u4"]  # the row's number or, in a merged column, a number past the rows'
     label: Annotated[int, "u2"]
-    count: Annotated[int, "i2"]
+    count: Annotated[int, "i2"]  # how many rows
 
 
 class Column:
+    """One column of X. A value x is scaled to (x × unit - origin) / width."""
+
     categorical: bool
     merged: int  # its column in `Data.entry_of`, or -1 if each of its entries is one row
     unit: float  # a power of two that brings its values near 1
-    origin: float  # in those units, the value that scales to 0,
-    width: float  # and the distance that scales to 1
-    scale: float  # multiplies a sum of squares to give the one in the penalty; 0 if it is constant
-    gap_cost: float  # the penalty for a missing row
+    origin: float
+    width: float
+    scale: float  # turns a sum of squares in those units into the penalty's; 0 if it is constant
+    missing_cost: float  # the penalty for a row whose value is missing
 
 
 class Setting:
+    """The parameters of one tree. Those not explained here are as in `RSETreeClassifier`."""
+
     r: float
     b: float  # (1 - r) s
     lam: float
@@ -39,33 +47,39 @@ class Setting:
     max_depth: int
     min_samples_split: int
     min_samples_leaf: int
-    entropy: int  # its row in `Data.powers`, or in the parameters of a user's criterion
-    spread: int  # its row in the parameters of a user's spread
-    concave: bool
-    relative: float  # the screen's error is at most relative × |score| + absolute
-    absolute: float
+    criterion_row: int  # its row in `Buffers.powers`, or in the parameters of a user's criterion
+    spread_row: int  # its row in the parameters of a user's spread
+    is_concave: bool  # the entropy is concave at this r and s
+    relative_error: float  # the screen is off by at most this times the score,
+    absolute_error: float  # plus this
 
 
-class Test:
-    """A split, as `rows.goes_left` reads it."""
+class Condition:
+    """A split. A row goes left if floor ≤ x ≤ threshold, where x is its value of the feature."""
 
-    floor: float  # the least value that goes left: a categorical split's level, or else -∞
+    floor: float  # -∞; or, for a categorical split, the same as the threshold
     threshold: float
     feature: Annotated[int, "u4"]
     missing_left: bool
 
 
-class Step(Test):
+class TreeNode(Condition):
     """A node of a fitted tree, for prediction. Both children of a leaf are the leaf itself."""
 
     children: Annotated[np.ndarray, "2u4"]  # right, then left
 
 
-class Task(Test):
-    """A node to visit, with the split that made it. If `divide` is set, a node and its split."""
+class Task(Condition):
+    """A node to visit, with the split that made it; or, if `is_split`, a node and its own split.
 
-    divide: bool
-    in_place: bool  # its entries may be overwritten, since no other task still needs them
+    A split that is not `in_place` writes its children after the rows that are in use:
+
+        Data.rows   | ... | the node | ... | left child | right child | unused
+                          ^start     ^stop ^left_start  ^right_start
+    """
+
+    is_split: bool
+    in_place: bool  # its children may overwrite it, since no other task still needs its rows
     side: int  # 0 if it is its parent's left child, or 1 if the right
     root: int  # a fold has one root, or one for each row of a spread's parameters
     fold: int
@@ -73,17 +87,19 @@ class Task(Test):
     parent: int  # its parent's index in `Output.nodes`
     start: int  # its range in `Data.rows`, and in each column of `Data.entries`
     stop: int
-    to: int  # where its left child's range begins
-    middle: int  # where its right child's range begins
+    left_start: int
+    right_start: int
     test_start: int  # its range in `Output.order`
     test_stop: int
-    first: int  # the range of `Walk.ids` that holds the settings which reach it
-    last: int
-    free_rows: int  # where the unused part of `Data.rows` begins, for a copy of its rows
-    free_ids: int  # the same in `Walk.ids`, for regrouping its settings
+    ids_start: int  # the range of `Stack.ids` that holds the settings which reach it
+    ids_stop: int
+    free_rows: int  # where the unused part of `Data.rows` begins
+    free_ids: int  # where the unused part of `Stack.ids` begins
 
 
 class Candidate:
+    """A split that a node could make."""
+
     value: float  # the level, or the highest value, on the left
     feature: Annotated[int, "i4"]
     slot: Annotated[int, "i4"]  # its level's place in `Levels`, or -1 if it has no μ penalty
@@ -92,80 +108,75 @@ class Candidate:
 
 
 class Moments:
-    """One class's values so far: their weight, the first value, and the sum of offsets from it."""
+    """The running sums of one class's values, for their variance."""
 
-    mass: float
-    origin: float
-    total: float
+    weight: float
+    origin: float  # the first value
+    total: float  # the weighted sum of the values' offsets from the first
 
 
-class Kept:
-    """A call of a user's function, which Python will check."""
+class SampledCall:
+    """The one call of a user's function that Python will repeat, from a stratum of like calls."""
 
-    n_calls: int  # how many have had a claim to this place
-    wait: int  # it is taken again when `n_calls` passes this
+    n_calls: int  # how many there have been in the stratum
+    due: int  # it is replaced when `n_calls` passes this
     row: int  # of its parameters
     length: int  # of its arrays
-    value: float
+    value: float  # what it returned
 
 
-class Gathered:
+class ClassRange:
     """One class's rows in `Spreads`. Those before `middle` are on the left of the threshold."""
 
     start: int
     middle: int
     stop: int
-    spreads: Annotated[np.ndarray, "2f8"]  # on each side, times the weight there
-    moved: bool  # `middle` has changed since those were computed
-
-
-class Rules:
-    """What stays the same throughout one walk."""
-
-    output: int  # NODES, CONFUSION or LEAVES
-    weighted: bool  # some row's weight is not 1
-    fractions: bool  # subtracting weights might not be exact
-    scale: float  # a power of two that multiplies every weight
-    minmax: bool  # the variance is of scaled values
-    max_features: int
-    shuffle: bool  # each node draws its columns in a random order
-    criterion: int  # the address of a user's compiled criterion, or 0
-    judge_custom: int  # the address of that kernel, if there is such a criterion
-    spread: int  # the address of a user's compiled spread, or 0
-    sums_of_spreads: int  # the address of that kernel, if there is such a spread
-    of_split: bool  # the criterion scores a whole split, and not one child at a time
-    row_step: int  # the strides between rows, and between columns, in the flat `Data.X`
-    column_step: int
+    left: float  # the spread on each side, times the weight there
+    right: float
+    is_stale: bool  # `middle` has moved since those were computed
 
 
 class State:
-    """What changes during a walk."""
+    """The scalars of a walk, from those that never change to those that change most often."""
 
+    # Fixed
+    output: int  # NODES, CONFUSION or LEAVES
+    is_weighted: bool  # some row's weight is not 1
+    has_fractions: bool  # subtracting weights might not be exact
+    weight_scale: float  # a power of two that multiplies every weight
+    minmax: bool  # the variance is of values scaled from 0 to 1
+    max_features: int
+    shuffle: bool  # each node draws its columns in a random order
+    criterion: int  # the address of a user's compiled criterion, or 0
+    of_split: bool  # that criterion scores a whole split, and not one child at a time
+    spread: int  # the address of a user's compiled spread, or 0
     # Of the walk
-    n_tasks: int
+    n_tasks: int  # on the stack
     n_nodes: int  # written to `Output`
-    n_vectors: int  # remembered in `Custom`
-    seed: int
-    # Of the root
-    root: int
+    n_memoised: int  # vectors of counts in `Memo`
+    seed: int  # of the generator that shuffles columns
+    has_failed: bool  # a user's function has raised an error, or returned what it may not
+    # Of the current root
+    root: int  # these two are as in `Task`
     fold: int
-    spread: int  # the row of the spread's parameters
+    spread_row: int  # as in `Setting`
     min_weight: float  # the least weight that a child may have
-    columns_depth: int  # how far down `Walk.path` the columns have been divided
+    columns_depth: int  # how far down `Stack.path` the sorted columns have been partitioned
     # Of the node being visited
     depth: int
     n_rows: int
-    total: float  # its weight
+    weight: float
     n_classes: int  # how many classes it holds
     min_leaf: int  # the extremes of min_samples_leaf, among the settings that may split it
     max_leaf: int
-    variance: bool  # one of them has λ > 0
+    needs_variance: bool  # one of them has λ > 0
     skip_runs: bool  # thresholds inside runs are skipped, which needs all concave, with λ = 0
+    has_forbidden: bool  # a user's criterion has given one of its splits an infinite score
     n_candidates: int  # in `Pool`
     n_slots: int  # in `Levels`
-    # Of the numerical column being counted
+    # Of the numerical column being scanned
     feature: int
-    observed: int  # how many of its entries have a value; they come before the missing ones
+    n_observed: int  # its entries that have a value, which come before those that have none
     n_missing: int  # its rows without a value
     position: int  # the next entry to move to the left
     n_left: int  # how many rows are already on the left
@@ -183,8 +194,8 @@ def dtype_of(kind: type) -> np.dtype:
 
 
 def for_kernel(array: np.ndarray) -> np.ndarray:
-    """Kernels read fields as attributes, which takes a recarray when the JIT is off."""
-    return array.view(np.recarray) if config.DISABLE_JIT else array  # type: ignore[attr-defined]
+    """Kernels read fields as attributes, which takes a recarray when they run as Python."""
+    return array.view(np.recarray) if DISABLED else array
 
 
 def records(shape: int | tuple[int, ...], kind: type, **values: object) -> np.ndarray:

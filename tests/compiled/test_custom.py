@@ -11,7 +11,7 @@ from sklearn.model_selection import KFold
 
 import rse
 from rse import RSETreeClassifier as Tree
-from rse.compiled import room, workspace
+from rse.compiled import buffers
 from rse.compiled.functions import SlowCriterionWarning
 from rse.search.settings import grid
 
@@ -75,11 +75,11 @@ def test_tsallis_gives_the_built_in_trees_and_scores(table, same_tree, weighted)
     )
 
 
-@pytest.mark.parametrize("pool_size", [16, room.POOL_SIZE])
+@pytest.mark.parametrize("pool_size", [16, buffers.POOL_SIZE])
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.slow
 def test_the_compiled_and_the_plain_grower_agree(table, same_tree, monkeypatch, seed, pool_size):
-    monkeypatch.setattr(room, "POOL_SIZE", pool_size)
+    monkeypatch.setattr(buffers, "POOL_SIZE", pool_size)
     X, y = table(seed, 45, 2 + seed, gaps=seed > 0)
     weight = [None, np.arange(45) % 3, 0.1 + np.arange(45) % 7 / 3, None][seed]
     setting = {"lam": 0.2 * (seed % 2), "mu": 0.1 * seed, "min_samples_leaf": 1 + seed // 2}
@@ -91,14 +91,14 @@ def test_the_compiled_and_the_plain_grower_agree(table, same_tree, monkeypatch, 
 def test_forgetting_its_values_changes_nothing(table, monkeypatch):
     X, y = table(1, 200)
     expected = rse.sweep(X, y, {"q": [0.5, 3]}, criterion=tsallis, cv=3)
-    roomy = workspace.Custom.of
+    roomy = buffers.Memo.of
 
     def cramped(calls, pool):
-        custom = roomy(calls, pool)
-        return custom._replace(vectors=custom.vectors[: len(custom.vector_of)])
+        memo = roomy(calls, pool)
+        return memo._replace(vectors=memo.vectors[: len(memo.vector_of)])
 
-    monkeypatch.setattr(room, "POOL_SIZE", 32)
-    monkeypatch.setattr(workspace.Custom, "of", cramped)
+    monkeypatch.setattr(buffers, "POOL_SIZE", 32)
+    monkeypatch.setattr(buffers.Memo, "of", cramped)
     assert (rse.sweep(X, y, {"q": [0.5, 3]}, criterion=tsallis, cv=3) == expected).all()
 
 

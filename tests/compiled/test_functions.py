@@ -1,17 +1,21 @@
 """A user's function gives what Python gives, and its parameters are its own."""
 
 import importlib
+import operator
 import sys
 import warnings
+from dataclasses import dataclass
 from functools import partial
 
 import joblib
+import numba
 import numpy as np
 import pytest
 
 import rse
 from rse import RSETreeClassifier as Tree
-from rse.compiled.functions import SlowCriterionWarning
+from rse.compiled import cfuncs
+from rse.compiled.functions import CompiledFunction, SlowCriterionWarning
 
 pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.slow]
 
@@ -55,51 +59,156 @@ def test_an_integer_can_still_be_an_index(table, same_tree):
     same_tree(tree.fit(*table(0)).tree_, plain(tree, *table(0)))
 
 
+def by_keyword(counts, *, q=3):
+    return rse.tsallis(counts, q)
+
+
+def by_square(counts):
+    """A power of integers whose exponent cannot be negative."""
+    return rse.gini(counts) + 1 / int(counts.sum()) ** 2
+
+
+def rarely_by_pow(counts):
+    is_rare = counts.sum() > 20 and counts[0] == counts[1]
+    return rse.gini(counts) - (pow(int((counts > 0).sum()) + 1, -1) if is_rare else 0.0)
+
+
+def by_pow_beside_a_huge_value(left, right):
+    if min(left.sum(), right.sum()) < 5:
+        return 1e9
+    mean = (left.sum() * rse.gini(left) + right.sum() * rse.gini(right)) / (left + right).sum()
+    return mean + 2 * pow(int((left > 0).sum()), -1)
+
+
+@numba.njit
+def sum_of_even(squares):
+    return 0.0 if len(squares) == 0 else squares[0] + sum_of_odd(squares[1:])
+
+
+@numba.njit
+def sum_of_odd(squares):
+    return 0.0 if len(squares) == 0 else squares[0] + sum_of_even(squares[1:])
+
+
+def by_jitted_recursion(counts):
+    return 1 - sum_of_even((counts / counts.sum()) ** 2)
+
+
+@pytest.mark.parametrize(
+    "criterion",
+    [by_keyword, by_square, rarely_by_pow, by_pow_beside_a_huge_value, by_jitted_recursion],
+)
+def test_these_compile_and_give_the_plain_growers_tree(same_tree, criterion):
+    X, y = rse.load_dataset("wine")
+    X = X.iloc[:, :3]
+    tree = Tree(criterion=criterion, max_depth=4).fit(X, y)
+    same_tree(tree.tree_, plain(tree, X, y))
+
+
 def by_classes(counts):
     return rse.gini(counts) + 2 ** (int((counts > 0).sum()) - 2)
 
 
 def by_rows(counts):
-    return rse.gini(counts) + 1 - 2 ** min(0, int(counts.sum()) - 2)
+    bonus = 2
+    bonus **= min(0, int(counts.sum()) - 2)
+    return rse.gini(counts) + 1 - bonus
 
 
-def by_subsets(counts):
-    """The most even division of the classes in two. Its powers must stay integers."""
-    best = 0.0
-    for subset in range(2 ** len(counts)):
-        inside = sum([counts[k] for k in range(len(counts)) if subset & 2**k]) / counts.sum()
-        best = max(best, inside * (1 - inside))
-    return best
+def reciprocal(k):
+    return k**-1
 
 
-def by_keyword(counts, *, q=3):
-    return rse.tsallis(counts, q)
+def rarely_by_a_helper(counts):
+    return rse.gini(counts) - (reciprocal(int(counts[2]) + 2) if counts.sum() == 77 else 0.0)
 
 
-def wasteful(counts):
-    """Its temporary arrays outgrow the arena, and each must outlive the next."""
-    p = counts / counts.sum()
-    older, newer = p * 1, p * p
-    for _ in range(1500):
-        older, newer = newer[::-1] * 1, older[::-1] * 1
-    return older.sum() - newer.sum()
+def by_default(counts, square=lambda p: p * p):
+    return 1 - square(counts / counts.sum()).sum()
 
 
-@pytest.mark.parametrize("criterion", [by_classes, by_rows, by_subsets, by_keyword, wasteful])
-def test_these_compile_and_give_the_plain_growers_tree(same_tree, criterion):
+STEPS = (lambda counts: counts / counts.sum(), lambda p: 1 - (p * p).sum())
+
+
+def by_steps(counts):
+    for step in STEPS:
+        counts = step(counts)
+    return counts
+
+
+@dataclass(frozen=True)
+class Costs:
+    of_class: np.ndarray
+
+
+COSTS = Costs(np.array([1.0, 2.0, 3.0]))
+
+
+def by_costs(counts):
+    return rse.gini(counts * COSTS.of_class)
+
+
+def by_recursion(counts, total=0.0):
+    total = total or counts.sum()
+    return 1.0 if len(counts) == 0 else by_recursion(counts[1:], total) - (counts[0] / total) ** 2
+
+
+@pytest.mark.parametrize(
+    ("criterion", "cause"),
+    [
+        (by_classes, r"2\.0 \*\* k"),
+        (by_rows, r"2\.0 \*\* k"),
+        (rarely_by_a_helper, r"2\.0 \*\* k"),
+        (by_default, ""),
+        (by_steps, "STEPS"),
+        (by_costs, "COSTS"),
+        (by_recursion, "by_recursion is recursive"),
+    ],
+)
+def test_these_run_plain_and_say_why_once(same_tree, criterion, cause):
     X, y = rse.load_dataset("wine")
-    X, y = (X.iloc[::9, :2], y[::9]) if criterion is wasteful else (X.iloc[:, :3], y)
-    tree = Tree(criterion=criterion, max_depth=4).fit(X, y)
+    X = X.iloc[:, :2]
+    with pytest.warns(SlowCriterionWarning, match=f"numba cannot compile it: .*{cause}") as seen:
+        tree = Tree(criterion=criterion, max_depth=2).fit(X, y)
+        rse.sweep(X, y, [{}], cv=2, criterion=criterion, max_depth=1)
+    assert len(seen) == 1
     same_tree(tree.tree_, plain(tree, X, y))
 
 
+def test_any_error_in_examining_a_function_gives_the_plain_grower(table, same_tree, monkeypatch):
+    def unexamined(counts):
+        return rse.gini(counts)
+
+    monkeypatch.setattr(cfuncs, "_snapshot", lambda value: 1 / 0)
+    with pytest.warns(SlowCriterionWarning, match="unexamined .* division by zero"):
+        tree = Tree(criterion=unexamined).fit(*table(0))
+    same_tree(tree.tree_, Tree().fit(*table(0)).tree_)
+
+
+# Compiled, `operator.pow(2, -1)` is 0, and only the check against Python can tell.
 def odd_when_single(counts):
-    """The built-in `pow` escapes the cure for `**`."""
-    return rse.gini(counts) + 1 - pow(2, min(0, int(counts.sum()) - 2))
+    return rse.gini(counts) + 1 - operator.pow(2, min(0, int(counts.sum()) - 2))
 
 
 def odd_when_pure(counts):
-    return rse.gini(counts) + pow(2, int((counts > 0).sum()) - 2)
+    return rse.gini(counts) + operator.pow(2, int((counts > 0).sum()) - 2)
+
+
+def odd_beside_a_huge_value(counts):
+    if counts.sum() < 5:
+        return 1e9
+    return rse.gini(counts) + 2 * operator.pow(int((counts > 0).sum()), -1)
+
+
+def odd_and_tiny(counts):
+    return 1e-20 * odd_when_pure(counts)
+
+
+def infinite_only_when_compiled(counts):
+    try:
+        return rse.gini(counts) + 1 / float(abs(counts.sum() - 40))
+    except Exception:
+        return 0.0
 
 
 def overflowing(counts):
@@ -115,7 +224,18 @@ def forgiving(counts):
         return 0.0
 
 
-@pytest.mark.parametrize("criterion", [odd_when_single, odd_when_pure, overflowing, forgiving])
+@pytest.mark.parametrize(
+    "criterion",
+    [
+        odd_when_single,
+        odd_when_pure,
+        odd_beside_a_huge_value,
+        odd_and_tiny,
+        infinite_only_when_compiled,
+        overflowing,
+        forgiving,
+    ],
+)
 def test_what_numba_computes_otherwise_runs_plain_and_says_so_once(same_tree, criterion):
     X, y = rse.load_dataset("wine")
     X = X.iloc[:, :2]
@@ -131,9 +251,74 @@ def test_what_numba_computes_otherwise_runs_plain_and_says_so_once(same_tree, cr
     assert (votes == forest.set_params(grower="plain").fit(X, y).predict_proba(X)).all()
 
 
+def odd_entropy(counts):
+    return rse.gini(counts) + operator.pow(2, -int(counts.sum() == 4))
+
+
+def odd_score(left, right):
+    return rse.gini(left) + rse.gini(right) + operator.pow(2, -int(left.sum() == 4))
+
+
+def odd_on_levels(counts):
+    return rse.gini(counts) + operator.pow(2, -int(len(counts) == 3))
+
+
+def odd_spread(x, weight):
+    return np.ptp(x) + operator.pow(2, -int(len(x) == 4))
+
+
+@pytest.mark.parametrize(
+    ("X", "setting"),
+    [
+        (np.arange(10.0), {"criterion": odd_entropy}),
+        (np.arange(10.0), {"criterion": odd_score}),
+        (np.arange(10.0), {"spread": odd_spread, "lam": 0.01}),
+        (
+            np.array([0, 0, 0, 0, 1, 1, 2, 2, 3, 3]),
+            {"criterion": odd_on_levels, "mu": 0.01, "categorical_features": [0]},
+        ),
+    ],
+)
+def test_the_calls_that_decided_a_split_are_checked_without_the_sample(monkeypatch, X, setting):
+    monkeypatch.setattr(CompiledFunction, "check_sample", lambda self, calls: None)
+    with pytest.warns(SlowCriterionWarning, match="where Python gives"):
+        Tree(max_depth=1, **setting).fit(X[:, None], [0] * 4 + [1] * 6)
+
+
+def no_small_child(counts):
+    return np.inf if counts.sum() < 9 else rse.gini(counts)
+
+
+def no_small_side(left, right):
+    if min(left.sum(), right.sum()) < 9:
+        return np.inf
+    return (left.sum() * rse.gini(left) + right.sum() * rse.gini(right)) / (left + right).sum()
+
+
+@pytest.mark.parametrize("criterion", [no_small_child, no_small_side])
+def test_infinity_forbids_a_split(table, same_tree, criterion):
+    X, y = table(0, 90, gaps=True)
+    tree = Tree(criterion=criterion, lam=0.1).fit(X, y)
+    same_tree(tree.tree_, plain(tree, X, y))
+    assert (tree.apply(X) == Tree(min_samples_leaf=9, lam=0.1).fit(X, y).apply(X)).all()
+    assert len(tree.fit(X[:17], y[:17]).tree_) == 1
+    np.testing.assert_array_equal(
+        rse.sweep(X, y, {"max_depth": [1, 9]}, criterion=criterion, cv=3),
+        rse.sweep(X, y, {"max_depth": [1, 9]}, min_samples_leaf=9, cv=3),
+    )
+
+
+def test_more_columns_are_drawn_if_all_the_splits_of_the_first_are_forbidden():
+    y = np.arange(20) % 2
+    X = np.c_[np.eye(20)[:, :5], y]  # each of the first five splits off one row
+    for seed in range(5):
+        tree = Tree(criterion=no_small_side, max_features=1, random_state=seed).fit(X, y)
+        assert tree.tree_.feature.tolist() == [5, -1, -1]
+
+
 def test_each_value_of_a_parameter_is_checked(table):
     def inside(counts, q):
-        return rse.gini(counts) + pow(2, 1 - int(q)) * counts[0] / counts.sum()
+        return rse.gini(counts) + operator.pow(2, 1 - int(q)) * counts[0] / counts.sum()
 
     X, y = table(0, 50)
     agreeing = np.linspace(0, 1.9, 12).tolist()

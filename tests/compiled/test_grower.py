@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import rse
-from rse.compiled import Grower, find_leaves, room
+from rse.compiled import Grower, buffers, find_leaves
 from rse.search import sweeps
 
 
@@ -47,11 +47,11 @@ def check(same_tree):
     return both_grow_one_tree
 
 
-@pytest.mark.parametrize("pool_size", [16, room.POOL_SIZE])
+@pytest.mark.parametrize("pool_size", [16, buffers.POOL_SIZE])
 @pytest.mark.parametrize("gaps", [False, True])
 @pytest.mark.parametrize("weights", WEIGHTS)
 def test_mixed_tables(table, check, monkeypatch, weights, gaps, pool_size):
-    monkeypatch.setattr(room, "POOL_SIZE", pool_size)
+    monkeypatch.setattr(buffers, "POOL_SIZE", pool_size)
     rng = np.random.default_rng([len(weights), gaps, pool_size])
     for n_rows, n_classes in [(12, 3), (30, 7), (40, 3), (70, 2)]:
         X, y = table(rng.integers(2**31), n_rows, n_classes, gaps)
@@ -74,7 +74,7 @@ def test_long_runs_of_one_class(check, r, s):
 @pytest.mark.parametrize(("r", "pool_size"), [(0.1, 2048), (2.2, 16), (10, 2048)])
 def test_evenly_spaced_s(table, monkeypatch, r, pool_size):
     """Along such a grid, the screen gets each term from the last."""
-    monkeypatch.setattr(room, "POOL_SIZE", pool_size)
+    monkeypatch.setattr(buffers, "POOL_SIZE", pool_size)
     X, y = table(3, 150)
     train, test, steps = np.arange(50), np.arange(50, 150), np.arange(101) / 10
     params = pd.DataFrame({"r": r, "s": steps, "mu": 0.1 * (r == 2.2)})
@@ -87,7 +87,7 @@ def test_evenly_spaced_s(table, monkeypatch, r, pool_size):
 
 
 def test_many_tied_candidates_make_the_pool_grow(check, monkeypatch):
-    monkeypatch.setattr(room, "POOL_SIZE", 16)
+    monkeypatch.setattr(buffers, "POOL_SIZE", 16)
     x = np.arange(60.0)
     check(np.tile(x[:, None], 8), x % 2, max_depth=4)
     X, y = np.random.default_rng(0).random((80, 5)), np.arange(80) % 4
@@ -124,9 +124,9 @@ result = str([rse.export_text(tree), tree.apply(X).tolist(), scores])
     assert run.stdout.strip() == compiled["result"], run.stderr
 
 
-@pytest.mark.parametrize("pool_size", [64, room.POOL_SIZE])
+@pytest.mark.parametrize("pool_size", [64, buffers.POOL_SIZE])
 def test_a_workspace_kept_from_earlier_walks_changes_nothing(table, monkeypatch, pool_size):
-    monkeypatch.setattr(room, "POOL_SIZE", pool_size)
+    monkeypatch.setattr(buffers, "POOL_SIZE", pool_size)
     X, y = table(5, 150, gaps=True)
     rng, folds = np.random.default_rng(0), sweeps.make_folds(3, X, y)
     sweeper = sweeps.Sweeper(X, y, folds, "confusion")

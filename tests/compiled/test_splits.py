@@ -5,7 +5,7 @@ import pytest
 
 import rse
 from rse import RSETreeClassifier as Tree
-from rse.compiled import room
+from rse.compiled import buffers
 from rse.criterion import gain_ratio
 from rse.search.settings import grid
 
@@ -30,10 +30,10 @@ def mean_shannon(left, right):
     return total / (left.sum() + right.sum())
 
 
-@pytest.mark.parametrize("pool_size", [16, room.POOL_SIZE])
+@pytest.mark.parametrize("pool_size", [16, buffers.POOL_SIZE])
 @pytest.mark.parametrize("seed", range(4))
 def test_the_compiled_and_the_plain_grower_agree(table, same_tree, monkeypatch, seed, pool_size):
-    monkeypatch.setattr(room, "POOL_SIZE", pool_size)
+    monkeypatch.setattr(buffers, "POOL_SIZE", pool_size)
     X, y = table(seed, 45, 2 + seed, gaps=seed > 0)
     weight = [None, np.arange(45) % 3, 0.1 + np.arange(45) % 7 / 3, None][seed]
     leaf = 1 + seed // 2

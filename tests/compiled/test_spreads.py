@@ -1,5 +1,7 @@
 """A user's spread in place of the variance."""
 
+import operator
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ from sklearn.base import clone
 
 import rse
 from rse import RSETreeClassifier as Tree
-from rse.compiled import room
+from rse.compiled import buffers
 from rse.compiled.functions import SlowCriterionWarning
 from rse.search.settings import grid
 
@@ -49,10 +51,10 @@ def test_the_variance_gives_the_papers_tree(table, same_tree, weight, gaps, scal
     )
 
 
-@pytest.mark.parametrize("pool_size", [16, room.POOL_SIZE])
+@pytest.mark.parametrize("pool_size", [16, buffers.POOL_SIZE])
 @pytest.mark.parametrize("seed", range(3))
 def test_the_compiled_and_the_plain_grower_agree(table, same_tree, monkeypatch, seed, pool_size):
-    monkeypatch.setattr(room, "POOL_SIZE", pool_size)
+    monkeypatch.setattr(buffers, "POOL_SIZE", pool_size)
     X, y = table(seed, 90, 2 + seed, gaps=seed != 1)
     tree = Tree(spread=awkward, lam=0.3, max_depth=3, penalty_scale=[None, "minmax"][seed > 0])
     if seed == 2:
@@ -95,7 +97,7 @@ def test_it_is_taken_wherever_a_criterion_is(table, tmp_path):
 
 def test_what_numba_computes_otherwise_runs_plain(table, same_tree):
     def halved(x, weight):
-        return np.ptp(x) * pow(2, -len(x))
+        return np.ptp(x) * operator.pow(2, -len(x))
 
     X, y = table(0, 30)
     tree = Tree(spread=halved, lam=9, max_depth=2)

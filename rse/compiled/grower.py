@@ -6,10 +6,10 @@ from threading import get_ident
 
 import numpy as np
 
+from rse.compiled.buffers import Buffers
 from rse.compiled.jit import DISABLED
-from rse.compiled.records import Entry, Step, records
-from rse.compiled.room import Room
-from rse.compiled.rows import fill_column, route
+from rse.compiled.records import Entry, TreeNode, records
+from rse.compiled.rows import descend, fill_column
 from rse.compiled.workspace import Fold, Options, Workspace
 from rse.criterion import TwoTerm
 from rse.encoding import Sample
@@ -23,10 +23,10 @@ def supports(measure: TwoTerm) -> bool:
     return measure.second_term is None
 
 
-def _steps(nodes: Nodes) -> np.ndarray:
+def _as_records(nodes: Nodes) -> np.ndarray:
     return records(
         len(nodes),
-        Step,
+        TreeNode,
         floor=np.where(nodes.categorical, nodes.threshold, -np.inf),
         threshold=nodes.threshold,
         feature=np.maximum(nodes.feature, 0),
@@ -37,12 +37,12 @@ def _steps(nodes: Nodes) -> np.ndarray:
 
 def find_leaves(nodes: Nodes, X: np.ndarray) -> np.ndarray:
     """The leaf of each encoded row."""
-    if "steps" not in vars(nodes):  # cached from here, since Nodes must not import this module
-        vars(nodes)["steps"] = _steps(nodes)
+    if "as_records" not in vars(nodes):  # cached from here, as Nodes must not import this module
+        vars(nodes)["as_records"] = _as_records(nodes)
     leaves = np.zeros(len(X), np.int64)
     X = X.view()
     X.flags.writeable = False  # so that numba compiles one version, not two
-    route(X, vars(nodes)["steps"], leaves)
+    descend(X, vars(nodes)["as_records"], leaves)
     return leaves
 
 
@@ -57,31 +57,31 @@ class Grower:
         X, y = self.sample.X, self.sample.y
         if len(self.sample.classes) > 2**16:
             raise ValueError(f"y has {len(self.sample.classes):,} classes; the limit is 65,536")
-        self._sorted = records(X.shape[::-1], Entry)
-        run = np.empty(len(y), np.int64)
+        self._entries = records(X.shape[::-1], Entry)
+        spare = np.empty(len(y), np.int64)
         n_values = [
-            fill_column(x, np.argsort(x), y, entries, run)
-            for x, entries in zip(map(np.array, X.T), self._sorted, strict=True)
+            fill_column(x, np.argsort(x), y, entries, spare)
+            for x, entries in zip(map(np.array, X.T), self._entries, strict=True)
         ]
         self._repetitive = np.array(n_values) <= len(y) / 2
-        # Each thread keeps its working arrays, as allocating takes longer than a small tree does.
-        self._rooms: dict[int, Room | None] = {}
+        # Each thread keeps its buffers, as allocating them takes longer than a small tree does.
+        self._buffers: dict[int, Buffers | None] = {}
 
     def grow(
         self, weight: np.ndarray, measure: TwoTerm, limits: Mapping[str, int], options: Options
     ) -> Nodes:
         """One tree, on the rows of positive `weight`."""
         setting = {name: getattr(measure, name) for name in ("r", "s", "lam", "mu")}
-        settings = {name: np.array([value]) for name, value in {**setting, **limits}.items()}
+        table = {name: np.array([value]) for name, value in {**setting, **limits}.items()}
         fold = Fold((weight > 0).astype(np.int64), weight, np.arange(0))
-        space = self.on([fold], measure, options)
-        space.room = self._rooms.pop(get_ident(), None)
-        nodes = space.nodes(settings)
-        self._rooms[get_ident()] = space.room
+        workspace = self.on([fold], measure, options)
+        workspace.buffers = self._buffers.pop(get_ident(), None)
+        nodes = workspace.nodes(table)
+        self._buffers[get_ident()] = workspace.buffers
         return nodes
 
     def on(self, folds: list[Fold], measure: TwoTerm, options: Options) -> Workspace:
         """A workspace that grows these folds' trees. `measure` gives what all settings share."""
         return Workspace(
-            self.sample, self._sorted, self._repetitive, folds, measure, options, self.once
+            self.sample, self._entries, self._repetitive, folds, measure, options, self.once
         )

@@ -12,6 +12,7 @@ from rse.compiled.jit import kernel
 
 @kernel
 def _rs(counts: np.ndarray, r: float, s: float) -> float:
+    """The RS-entropy, or NaN where `rse.entropy` would raise an error."""
     if r <= 0:
         return np.nan
     total = 0.0
@@ -35,7 +36,8 @@ def _negative_gain_ratio(left: np.ndarray, right: np.ndarray) -> float:
     return -gain / (n_left * np.log(n / n_left) + n_right * np.log(n / n_right))
 
 
-TWINS: dict[Callable, Callable] = {
+#: Each function, with the form of it that numba compiles.
+OVERLOADS: dict[Callable, Callable] = {
     entropy.rs_entropy: lambda counts, r, s: _rs(counts, r, s),
     entropy.shannon: lambda counts: _rs(counts, 1.0, 1.0),
     entropy.renyi: lambda counts, r: _rs(counts, r, 0.0),
@@ -46,9 +48,9 @@ TWINS: dict[Callable, Callable] = {
 }
 
 
-def _register(function: Callable, twin: Callable) -> None:
-    overload(function, strict=False)(lambda *_, **__: twin)
+def _register(function: Callable, implementation: Callable) -> None:
+    overload(function, strict=False)(lambda *_, **__: implementation)
 
 
-for _function, _twin in TWINS.items():
-    _register(_function, _twin)
+for _function, _implementation in OVERLOADS.items():
+    _register(_function, _implementation)
