@@ -48,14 +48,14 @@ def test_the_answer_follows_from_the_stored_scores():
     assert gains.lead.between(0.75, 1).all()
     assert gains.answer.eq("yes").all()
 
-    assert "the second term adds nothing that we can measure" in readme
+    assert "the second term adds no accuracy that we can measure" in readme
     assert found.answer["RSEIM − genetic RSE"] == "no"
 
     assert "leaf size are tuned, and we cannot tell whether it gains more" in readme
     assert found.answer["sized Gini − GN"] == "yes"
     assert found.answer[["sized Gini − RSE", "sized Gini − RSEIM"]].eq("inconclusive").all()
 
-    assert "the paper's entropy adds nothing that we can measure" in readme
+    assert "the paper's entropy adds no accuracy that we can measure" in readme
     assert found.answer[["RSE then size − CART", "RSE then size − sized Gini"]].eq("no").all()
 
 
