@@ -64,9 +64,11 @@ def _boxed(table: re.Match) -> str:
     headers = [row for row in rows if all(tag == "th" for tag, _, _ in row)]
     names = [Markup(text).striptags() for _, _, text in headers[0]] if len(headers) == 1 else []
     wordy = any(_length(text) >= _SENTENCE for row in rows for tag, _, text in row if tag == "td")
+    n_labels = sum(tag == "th" for tag, _, _ in rows[-1]) if rows else 0
+    stacks = bool(names) and (wordy or n_labels > 2)  # a phone can keep two labels in view
 
     def marked_row(row: re.Match) -> str:
-        columns = iter(names if wordy else ())
+        columns = iter(names if stacks else ())
 
         def marked_cell(cell: re.Match) -> str:
             tag, attributes, text = cell.groups()
@@ -80,7 +82,7 @@ def _boxed(table: re.Match) -> str:
 
         return _CELL.sub(marked_cell, row[0])
 
-    kind = "scroll stacks" if wordy and names else "scroll"
+    kind = "scroll stacks" if stacks else "scroll"
     n_columns = max(map(len, rows), default=1)
     marked = _ROW.sub(marked_row, table[0])
     return f'<div class="{kind}" tabindex="0" style="--columns: {n_columns}">{marked}</div>'

@@ -45,8 +45,7 @@ class Show:
         png = io.BytesIO()
         dpi = _SAVED if self.folder else _SHOWN
         figure.set_dpi(dpi)
-        if layout := figure.get_layout_engine():
-            layout.execute(figure)
+        figure.draw_without_rendering()  # a legend places its labels only when it is drawn
         box = figure.get_tightbbox().padded(0.1)
         cuts = panel_boxes(figure, box, _SHOWN)
         with plt.rc_context({"figure.constrained_layout.use": False}):

@@ -133,10 +133,10 @@ def to_html(table: pd.DataFrame, digits: int = 3, best: Best = None) -> str:
     def cell(text: str, column: int, row: int | None = None) -> str:
         tag = "th" if row is None or column < levels else "td"
         text = html.escape(text)
-        text = text.replace(" ± ", "&nbsp;±&nbsp;")
+        wrap = "; white-space: nowrap" if " ± " in text else ""
         if tag == "td" and marks[row, column - levels]:
             text = f"<b>{text}</b>"
-        return f'<{tag} style="text-align: {sides[column]}">{text}</{tag}>'
+        return f'<{tag} style="text-align: {sides[column]}{wrap}">{text}</{tag}>'
 
     def section(tag: str, rows: list[list[str]]) -> str:
         return f"<{tag}>\n" + "".join(f"<tr>{''.join(row)}</tr>\n" for row in rows) + f"</{tag}>"

@@ -156,11 +156,12 @@ def test_at_390_px_a_table_keeps_its_row_labels_or_stacks(page, site):
         assert all(each(page, ".stacks", "e.scrollWidth <= e.clientWidth")), name
     assert n_labels > 500
     page.goto(site + "notebooks/12_verdicts.html")
-    for table in ("#table-verdicts", "#table-lesser_verdicts"):
-        cells = each(page, f"{table} tbody tr:first-child td", "e.getBoundingClientRect()")
-        assert all(above["bottom"] <= below["top"] for above, below in pairwise(cells))
-        label = each(page, f"{table} td", "getComputedStyle(e, '::before').content")[1]
-        assert label == '"verdict: "'
+    row = page.locator("#table-leads_over_gini tbody tr").first
+    cells = row.locator("th, td").evaluate_all("all => all.map(e => e.getBoundingClientRect())")
+    assert len(cells) > 3
+    assert all(above["bottom"] <= below["top"] for above, below in pairwise(cells))
+    label = row.locator("td").first.evaluate("e => getComputedStyle(e, '::before').content")
+    assert label == '"lead: "'
 
 
 def test_on_paper_nothing_runs_off_the_page(page, site):

@@ -1,13 +1,18 @@
 import io
+from base64 import b64decode
+from unittest.mock import patch
 
 import matplotlib.pyplot as plt
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
 
+from rse.batch import catalogue
 from rse.plots.results import heatmap, lines
 from rse.plots.style import legend_below, panels, use_style
-from rse.publish.panel_boxes import panel_boxes
+from rse.publish import pages
+from rse.publish.show import Show
 
 
 @pytest.fixture(autouse=True)
@@ -19,15 +24,12 @@ def style():
 
 
 def cut(figure):
-    """The pieces, and which pixels of the picture have ink."""
-    figure.set_dpi(100)
-    figure.draw_without_rendering()
-    box = figure.get_tightbbox().padded(0.1)
-    figure.set_layout_engine("none")
-    png = io.BytesIO()
-    figure.savefig(png, dpi=100, bbox_inches=box)
-    png.seek(0)
-    return panel_boxes(figure, box, 100), plt.imread(png).min(axis=2) < 0.9
+    """The pieces that `Show` notes, and which pixels of its picture have ink."""
+    with patch("rse.publish.show.display") as display:
+        Show().figure(figure, "name")
+    (output,), options = display.call_args
+    picture = plt.imread(io.BytesIO(b64decode(output["image/png"])))
+    return options["metadata"]["rse"]["pieces"], picture.min(axis=2) < 0.9
 
 
 def test_the_pieces_hold_all_the_ink_and_none_of_it_twice():
@@ -58,3 +60,11 @@ def test_a_single_panel_and_a_figure_of_the_users_own_stay_whole():
     heatmap(pd.DataFrame(np.eye(2)), ax)
     assert cut(figure)[0] == []
     assert cut(plt.subplots(1, 2, sharey=True)[0])[0] == []
+
+
+@pytest.mark.parametrize("path", catalogue.select([], everything=True), ids=lambda path: path.stem)
+def test_no_piece_of_a_stored_figure_is_blank(path):
+    for item in pages.items(nbformat.read(path, as_version=4), "figure"):
+        ink = plt.imread(io.BytesIO(b64decode(item.data["image/png"]))).min(axis=2) < 0.9
+        for left, top, width, height in item.pieces:
+            assert left >= 0 and ink[top : top + height, left : left + width].any(), item.name
