@@ -260,8 +260,8 @@ def test_nbval_overlooks_only_the_notice_of_compiling(tmp_path, said, status):
 @pytest.mark.slow
 def test_a_changed_number_fails_nbval(tmp_path):
     notebook = nbformat.read(catalogue.select(["03"])[0], as_version=4)
-    stored = [cell for cell in notebook.cells if cell.get("outputs")][-1].outputs[0].data
-    assert "0.7620" in stored["text/plain"]
+    shown = [output.data for cell in notebook.cells for output in cell.get("outputs", [])]
+    stored = next(data for data in shown if "0.7620" in data["text/plain"])
     stored["text/plain"] = stored["text/plain"].replace("0.7620", "0.7621")
     nbformat.write(notebook, tmp_path / "changed.ipynb")
     command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "changed.ipynb"]
