@@ -65,7 +65,8 @@ def compile_calls(function: Callable, argument_lists: list[str]) -> Outcome:
 
 def fault_of(error: Exception) -> str:
     """Why a function is not compiled, in the first two lines of the error that say something."""
-    lines = [line.strip() for line in str(error).splitlines()]
+    message = re.sub(r"\x1b\[[\d;]*m", "", str(error))  # numba's colours, for a terminal
+    lines = [line.strip() for line in message.splitlines()]
     lines = [line for line in lines if line and not line.startswith("Failed in")]
     cause = " ".join(lines[:2]).split(' File "')[0]
     return f"numba cannot compile it: {cause or type(error).__name__}"

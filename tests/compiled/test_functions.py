@@ -185,6 +185,11 @@ def test_any_error_in_examining_a_function_gives_the_plain_grower(table, same_tr
     same_tree(tree.tree_, Tree().fit(*table(0)).tree_)
 
 
+def test_the_warning_has_none_of_numbas_colours():
+    error = Exception("\x1b[1mFailed in nopython mode\n\x1b[1m\x1b[1mUntyped name:\x1b[0m 'f'\n")
+    assert cfuncs.fault_of(error) == "numba cannot compile it: Untyped name: 'f'"
+
+
 # Compiled, `operator.pow(2, -1)` is 0, and only the check against Python can tell.
 def odd_when_single(counts):
     return rse.gini(counts) + 1 - operator.pow(2, min(0, int(counts.sum()) - 2))
