@@ -1,6 +1,6 @@
 """Our speed as a multiple of another checkout's, such as a release's, in the same run.
 
-python tests/benchmarks/against.py OTHER_CHECKOUT [genetic compare reproduce]
+python tests/benchmarks/against.py OTHER_CHECKOUT [first_fit genetic compare reproduce]
 """
 
 import os
@@ -17,14 +17,20 @@ from scipy.stats import gmean
 
 import rse
 
+FIRST_FIT = """
+import time, rse
+start = time.process_time()
+rse.RSETreeClassifier().fit([[0], [1]], [0, 1]).predict([[0]])
+print(time.process_time() - start)
+"""
 SEARCH = """
 import sys, time, warnings, zlib, rse
 warnings.simplefilter("ignore")
 X, y = rse.load_dataset(sys.argv[1])
 search = rse.RSESearchCV("gn", max_depth=15, min_samples_leaf=3, random_state=0).fit(X, y)
-start = time.perf_counter()
+start = time.process_time()
 scores = search.set_params(method="rseim").fit(X, y).cv_results_["mean_test_score"]
-print(time.perf_counter() - start, zlib.crc32(scores))
+print(time.process_time() - start, zlib.crc32(scores))
 """
 COMPARE = """
 import time, zlib, rse
@@ -39,6 +45,16 @@ def python(checkout, *arguments, **environment):
     environment = os.environ | {"PYTHONPATH": str(checkout)} | environment
     command = [sys.executable, *arguments]
     return subprocess.run(command, cwd=checkout, env=environment, check=True, capture_output=True)
+
+
+def first_fit(checkouts):
+    def run(checkout):
+        with tempfile.TemporaryDirectory() as folder:
+            return float(python(checkout, "-c", FIRST_FIT, NUMBA_CACHE_DIR=folder).stdout)
+
+    with ThreadPoolExecutor() as pool:  # side by side, so that both meet the same load
+        theirs, ours = pool.map(run, checkouts)
+    print(f"the first fit, which compiles: {theirs / ours:.2f}x ({theirs:.0f} s, {ours:.0f} s)")
 
 
 def genetic(checkouts):
@@ -77,5 +93,5 @@ def reproduce(checkouts):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[2:] or ["genetic", "compare", "reproduce"]:
+    for part in sys.argv[2:] or ["first_fit", "genetic", "compare", "reproduce"]:
         globals()[part]([Path(sys.argv[1]).resolve(), Path(__file__).resolve().parents[2]])

@@ -1,12 +1,12 @@
 """Speed as ratios to scikit-learn, measured in the same run.
 
-python tests/benchmarks/speed.py [grid random own entropy spread split scores fit forest cores]
+python tests/benchmarks/speed.py [PART ...], where a part is one of those at the end of this file
 """
 
 import sys
 import warnings
 from functools import partial
-from time import perf_counter
+from time import perf_counter, process_time
 
 import numpy as np
 import pandas as pd
@@ -25,13 +25,13 @@ STEPS = np.arange(1, 101) / 10
 GRID = pd.MultiIndex.from_product([STEPS, STEPS], names=["r", "s"]).to_frame(index=False)
 
 
-def seconds(function, *args, repeats=3, **kwargs):
-    """The shortest of a few calls."""
+def seconds(function, *args, repeats=3, clock=process_time, **kwargs):
+    """The shortest of a few calls, in processor time unless another clock is given."""
     times = []
     for _ in range(repeats):
-        start = perf_counter()
+        start = clock()
         function(*args, **kwargs)
-        times.append(perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 
@@ -198,6 +198,17 @@ def fit():
     print(f"predict: {peer / ours:.1f}x")
 
 
+def plain():
+    """The plain grower's time on the paper's datasets, as a multiple of scikit-learn's."""
+    datasets = [rse.load_dataset(name) for name in rse.dataset_names("paper")]
+    arrays = [(pd.get_dummies(X).to_numpy(float), y.factorize()[0]) for X, y in datasets]
+    peer = sum(seconds(DecisionTreeClassifier(**LIMITS).fit, X, y, repeats=9) for X, y in arrays)
+    for title, setting in [("Gini", {}), ("with the second term", {"lam": 0.5, "mu": 0.05})]:
+        tree = rse.RSETreeClassifier(grower="plain", **setting, **LIMITS)
+        ours = sum(seconds(tree.fit, X, y) for X, y in datasets)
+        print(f"the plain grower, {title}: {ours / peer:.0f} times as long")
+
+
 def forest():
     for title, (X, y), n_trees in [
         ("20,000 x 20", large_table(20_000), 30),
@@ -213,10 +224,11 @@ def forest():
 
 def cores():
     X, y = rse.load_dataset("ilpd")
-    one, two = (seconds(rse.sweep, X, y, GRID, cv=10, n_jobs=n, **LIMITS) for n in (1, 2))
+    elapsed = partial(seconds, clock=perf_counter)
+    one, two = (elapsed(rse.sweep, X, y, GRID, cv=10, n_jobs=n, **LIMITS) for n in (1, 2))
     print(f"two cores against one: {one / two:.2f}x")
     fits = [delayed(DecisionTreeClassifier(**LIMITS).fit)(*large_table(20_000)) for _ in range(6)]
-    one, two = (seconds(Parallel(n, prefer="threads"), fits) for n in (1, 2))
+    one, two = (elapsed(Parallel(n, prefer="threads"), fits) for n in (1, 2))
     print(f"the same for scikit-learn's trees: {one / two:.2f}x")
 
 
@@ -233,6 +245,7 @@ if __name__ == "__main__":
             "split",
             "scores",
             "fit",
+            "plain",
             "forest",
             "cores",
         ]:
