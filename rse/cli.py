@@ -49,6 +49,7 @@ _LISTS = {
     "skip": ("LINE", "leave these lines out, such as units or a footnote"),
 }
 _SETTINGS = {
+    "group": ("COLUMN", "hold out together the rows that share its value, such as one person's"),
     "sep": ("CHAR", "a character, tab or space (default: found from the file)"),
     "decimal": ("CHAR", ". or , (default: found from the file)"),
     "header": ("N", "how many rows lie above the header, or none if there is no header"),

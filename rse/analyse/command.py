@@ -36,7 +36,7 @@ def analyse(file: Path, options: dict[str, Any], out: Path | None, seed: int, n_
     with refusing():
         plan = Plan.of(data.X, data.y, **goal)
     results = TableResults(file, str(data.y.name), out)
-    print(data, *map(as_flags, data.notes), plan, sep="\n", file=sys.stderr)
+    print(data, *(as_flags(str(note)) for note in data.notes), plan, sep="\n", file=sys.stderr)
     values = options | {"path": str(file.absolute()), "seed": seed, "n_jobs": n_jobs, "out": "."}
     values["typed"] = [_shown(file), _shown(results.folder)]
 

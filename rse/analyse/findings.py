@@ -121,9 +121,12 @@ class Findings:
         return text
 
     def leaks(self) -> Iterator[Passage]:
-        """The columns that may be known only after the class. Only the user can tell."""
-        found = suspects(self.data.X, self.data.y, self.data.groups)
-        for name, why in found.items():
+        """The leaks that were left out, and the columns of which only the user can tell."""
+        for note in self.data.notes:
+            if note.kind == "leak":
+                yield Passage(str(note), "note")
+        suspected = suspects(self.data.X, self.data.y, self.data.groups)
+        for name, why in suspected.items():
             use = "The tree reads it."
             if name not in self.used:
                 use = "This tree does not read it, but others may."
@@ -132,7 +135,7 @@ class Findings:
                 f"may be far too high. To leave it out, {self.reader.how_to_drop(name)}"
             )
             yield Passage(text, "leak")
-        if not found and not self.reader.typed:
+        if not suspected and not self.reader.typed:
             yield Passage("Of the columns that were used, none nearly gives the class.")
 
     def choice(self) -> Iterator[Passage]:
@@ -177,9 +180,10 @@ class Findings:
         return f"{what} We fix that choice in advance, since one table's winner is often lucky."
 
     def notes(self) -> Iterator[Passage]:
-        """What was left out or merged, and what the tree does badly."""
-        if self.data.notes:
-            yield Passage(" ".join(self.data.notes), "note")
+        """What else was left out or merged, and what the tree does badly."""
+        for note in self.data.notes:
+            if note.kind != "leak":
+                yield Passage(str(note), "note")
         for text in self._weaknesses():
             yield Passage(text, "note")
 
@@ -206,13 +210,34 @@ class Findings:
         if plan.weights:
             weights = ", ".join(f"{str(c)!r} {weight:.3g}" for c, weight in plan.weights.items())
             yield (
-                f"The classes are weighted ({weights}). So a rule can give a class that most of "
-                "its rows lack, and the probabilities are weighted shares, not true rates."
+                f"The classes are weighted ({weights}). So the probabilities are weighted shares, "
+                "not true rates."
             )
         if plan.chosen == "distilled":
             for name, column in self.data.X.select_dtypes(exclude="number").items():
                 if warning := pooled_levels(str(name), column.value_counts(dropna=False)):
                     yield warning
+
+    def odd_leaves(self) -> Iterator[Passage]:
+        """Why a leaf gives one class, where more of its rows are of another."""
+        leaves = self.tree.apply(self.data.X)
+        is_right = self.data.y == self.tree.predict(self.data.X)
+        n_commonest = pd.crosstab(leaves, self.data.y).max(axis=1)
+        n_odd = (is_right.groupby(leaves).sum() < n_commonest).sum()
+        if not n_odd:
+            return
+        causes = []
+        if self.plan.weights:
+            causes.append("a mistake on some classes counts for more than one on others")
+        if self.plan.chosen == "distilled":
+            causes.append(
+                "the tree follows the stronger model that taught it, which also judges by similar "
+                "rows outside the rule"
+            )
+        yield Passage(
+            f"In {n_odd:,} of the {len(n_commonest):,} rules, the class is not the commonest among "
+            f"the rule's own rows. That is because {', and '.join(causes)}."
+        )
 
     def labelling(self, model: Path) -> Iterator[Passage]:
         """How to label new rows with the saved model."""
@@ -258,7 +283,8 @@ class Findings:
         """What was read, and what the user should check."""
         text = (
             f"{self.data} If an identifier remains, or a column is known only after the class, "
-            "list it in drop."
+            "list it in drop. If several rows are about one person or place, and no note above "
+            "says so, set group to the column that names it."
         )
         numbers = self.data.X.select_dtypes("number")
         if ((numbers.nunique() > 2) & (numbers.fillna(0) % 1 == 0).all()).any():

@@ -47,7 +47,7 @@ def predict(model: Path, path: Path, out: Path | None, options: dict[str, Any]) 
             rest = rest[sys.stdout.buffer.write(rest) :]
         sys.stdout.flush()
     for note in file.notes:
-        print(f"rse: note: {as_flags(note.text)}", file=sys.stderr)
+        print(f"rse: note: {as_flags(str(note))}", file=sys.stderr)
     if out:
         print(f"Wrote {out}; rows labelled: {len(labelled):,}")
 

@@ -113,7 +113,7 @@ def export_text(
 
 
 def export_rules(
-    tree: BaseEstimator, *, digits: int | None = None, unseen_gaps: bool = True
+    tree: BaseEstimator, *, digits: int | None = None, unseen_gaps: bool = True, plain: bool = False
 ) -> pd.DataFrame:
     """One rule for each leaf, indexed by the number that `apply` gives the leaf.
 
@@ -123,6 +123,8 @@ def export_rules(
         Significant digits of the thresholds in `conditions`. None is exact.
     unseen_gaps : bool
         Say where a missing value goes even in columns that had none in training.
+    plain : bool
+        Say "is" and "is not" for == and != in `conditions`.
 
     Returns
     -------
@@ -155,7 +157,8 @@ def export_rules(
                 paths[child] = _narrowed(path, nodes.split(node), left, nodes.categorical[node])
             continue
         words = [
-            describe(split, columns, left, digits, unseen_gaps) for split, left in path.values()
+            describe(split, columns, left, digits, unseen_gaps, plain)
+            for split, left in path.values()
         ]
         words = [f"({w})" if len(words) > 1 and w.endswith(" or missing") else w for w in words]
         query = [_query(split, columns, left) for split, left in path.values()]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rse.files import levels, quantities
 from rse.files.messages import Note, some
-from rse.files.values import Number, filled, is_blank, value_of
+from rse.files.values import Number, Percentage, filled, is_blank, value_of
 
 
 @dataclass
@@ -40,7 +40,6 @@ def typed(
         raise ValueError(f"two columns are named {name!r}; rename one{way_out}")
     marks = options.get("na_values", [])
     text = text.mask(text.isin(marks), "")
-    is_workbook = "sep" not in options
     text, amounts, decimal = _find_numbers(text, kinds, options)
 
     table = {}
@@ -48,16 +47,14 @@ def typed(
     units = {}
     for name, column in amounts.items():
         values = _values(text[name], column, decimal, kinds)
-        unit = _unit(name, column, trained_units, kinds)
-        if unit or not is_workbook:  # a workbook's 0.05 may be shown as 5%
-            units[name] = unit
+        units[name] = _unit(name, column, trained_units, kinds)
         values = values.mask(values.isin([value_of(mark, decimal) for mark in marks]))
         is_whole = ((values % 1 == 0) & (values.abs() < 2**53)).all()
         table[name] = values.astype(np.int64) if is_whole else values
     if not kinds.is_final:
         options["units"] = units
 
-    gaps_in_numbers = {cell for name in table for cell in text[name][table[name].isna()].unique()}
+    marks_in_numbers = {cell for name in table for cell in text[name][table[name].isna()].unique()}
     for name in text.columns.drop(list(table)):
         if kinds.levels.get(name):
             table[name] = levels.as_known(text[name], kinds.levels[name], decimal)
@@ -65,7 +62,7 @@ def typed(
         cells = text[name].map(str).astype("str")
         cells = cells.mask(cells.isin(filter(is_blank, cells.unique())))
         if name not in kinds.levels:
-            cells = levels.merged(_without(cells, gaps_in_numbers, notes), notes)
+            cells = levels.merged(_without(cells, marks_in_numbers, notes), notes)
         table[name] = cells
     return pd.DataFrame(table, text.index, text.columns)
 
@@ -88,9 +85,13 @@ def _find_numbers(
     elif decimal == ",":  # its text has decimal commas, so 1.234 would be read as thousands
         text = text.copy()
         for name in amounts:
-            text[name] = text[name].map(lambda c: c.replace(".", ",") if type(c) is Number else c)
+            text[name] = text[name].map(_with_comma)
             amounts[name] = quantities.amounts_in(text[name])
     return text, amounts, decimal or "."
+
+
+def _with_comma(cell: str) -> str:
+    return type(cell)(cell.replace(".", ",")) if isinstance(cell, Number) else cell
 
 
 def _values(cells: pd.Series, amounts: quantities.Amounts, decimal: str, kinds: Kinds) -> pd.Series:
@@ -123,21 +124,20 @@ def _unit(name: str, amounts: quantities.Amounts, trained: dict[str, str], kinds
     unit = next(iter(examples), "")
     if examples and kinds.is_final and not quantities.fits(unit, trained.get(name)):
         before = f"were in {trained[name]!r}" if trained.get(name) else "had no unit"
+        cell = examples[unit]
+        shown = f"{cell} as a percentage" if isinstance(cell, Percentage) else repr(cell)
         raise ValueError(
-            f"column {name!r} has {examples[unit]!r}, but in training its numbers {before}; "
+            f"column {name!r} has {shown}, but in training its numbers {before}; "
             "write them as they were written then"
         )
     return unit
 
 
-def _without(cells: pd.Series, gaps_in_numbers: set[str], notes: list[Note]) -> pd.Series:
-    """A mark such as NA is a gap among text too, if the file's numbers have it."""
-    written = levels.written_gaps(cells.dropna().unique())
-    marks = sorted(gaps_in_numbers.intersection(written))
+def _without(cells: pd.Series, marks_in_numbers: set[str], notes: list[Note]) -> pd.Series:
+    """A mark such as NA is a missing value among text too, if the file's numbers have it."""
+    written = levels.missing_marks(cells.dropna().unique())
+    marks = sorted(marks_in_numbers.intersection(written))
     if marks:
-        note = (
-            f"In column {cells.name!r}, {some(marks)} is read as a gap, as it is among the "
-            "numbers; to keep it, list the column in categorical."
-        )
-        notes.append(Note(note, str(cells.name)))
+        text = f"In column {cells.name!r}, {some(marks)} is a missing value, as among the numbers."
+        notes.append(Note(text, str(cells.name), "To keep it, list the column in categorical."))
     return cells.mask(cells.isin(marks))

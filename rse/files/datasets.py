@@ -23,6 +23,10 @@ from rse.files.preparation import prepare
 _PACKAGE = Path(__file__).parent.parent
 RESOURCES = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
 DATA = RESOURCES / "data"
+_NO_OPTIONS = (
+    "FILE:TARGET takes no options, so to have it read another way, edit the file; or in Python, "
+    "read it with rse.read_table and give (name, X, y), which is used as it is."
+)
 
 
 @cache
@@ -120,11 +124,20 @@ def _bundled(name: str) -> Dataset:
     return Dataset(name, X.astype(dict.fromkeys(categorical, "category")), y, private=False)
 
 
+@cache
+def _warn_once(file: Path, text: str) -> None:
+    """A study loads its datasets many times. The warning is about the file, and not our source."""
+    warnings.warn_explicit(text, UserWarning, file.name, lineno=0)
+
+
 def _from_file(spelt: str, name: str) -> Dataset:
     file, target = _file_and_target(spelt)
-    data = prepare(file, target)
+    try:
+        data = prepare(file, target)
+    except ValueError as error:
+        raise ValueError(f"{error}. {_NO_OPTIONS}") from None
     if data.notes:
-        warnings.warn(f"{file.name}: {' '.join(data.notes)}", stacklevel=1)
+        _warn_once(file, " ".join([*(note.text for note in data.notes), _NO_OPTIONS]))
     X = data.X.astype(dict.fromkeys(data.X.select_dtypes(exclude="number"), "category"))
     return Dataset(name, X, data.y, groups=data.groups)
 

@@ -1,12 +1,11 @@
 """Find the rows that must stay in one fold, lest a tree be tested on what it has seen."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import pandas as pd
 
-#: A group must fit in one of five folds.
-_LARGEST_SHARE = 1 / 5
+#: There are five folds, and a group that we find must fit in one.
+_FEWEST_GROUPS = 5
+_LARGEST_SHARE = 1 / _FEWEST_GROUPS
 #: The most that the copies of one row make up of a table that was pasted in several times.
 _LARGEST_SHARE_OF_COPIES = 1 / 20
 _MANY_VALUES = 20
@@ -56,22 +55,30 @@ def _has_fractions(column: pd.Series) -> bool:
     return column.dtype.kind == "f" and bool((column % 1 > 0).any())
 
 
-def joined(links: Iterable[pd.Series], n_rows: int) -> np.ndarray | None:
-    """Group the rows that share a value of any of `links`. None if no two do.
+def joined(groups: np.ndarray, link: pd.Series) -> np.ndarray:
+    """Also join the groups whose rows share a value of `link`, unless one would grow too large.
 
     A value that very many rows have, such as "unknown", links none of them.
     """
     from scipy.sparse import coo_array, csgraph  # a refusal should not wait for these
 
-    rows = np.arange(n_rows)
-    groups = rows
-    for link in links:
-        codes = pd.factorize(link)[0] + 1
-        is_linked = (codes > 0) & (np.bincount(codes)[codes] <= _LARGEST_SHARE * n_rows)
-        # A graph of the groups so far and the values, with an edge for each row.
-        ends = (groups[is_linked], n_rows + codes[is_linked])
-        graph = coo_array((np.ones(is_linked.sum()), ends), shape=(2 * n_rows + 1,) * 2)
-        wider = pd.factorize(csgraph.connected_components(graph, directed=False)[1][groups])[0]
-        if np.bincount(wider).max() <= _LARGEST_SHARE * n_rows:
-            groups = wider
-    return groups if groups.max() + 1 < n_rows else None
+    n_rows = len(groups)
+    codes = pd.factorize(link)[0] + 1
+    is_linked = (codes > 0) & (np.bincount(codes)[codes] <= _LARGEST_SHARE * n_rows)
+    # A graph of the groups so far and the values, with an edge for each row.
+    ends = (groups[is_linked], n_rows + codes[is_linked])
+    graph = coo_array((np.ones(is_linked.sum()), ends), shape=(2 * n_rows + 1,) * 2)
+    wider = pd.factorize(csgraph.connected_components(graph, directed=False)[1][groups])[0]
+    largest = max(_LARGEST_SHARE * n_rows, np.bincount(groups).max())
+    return wider if np.bincount(wider).max() <= largest else groups
+
+
+def as_asked(column: pd.Series) -> np.ndarray:
+    """A group for each value of the user's column, and for each row that has none."""
+    if column.nunique() < _FEWEST_GROUPS:
+        raise ValueError(
+            f"column {column.name!r} has too few values to hold some out in each of "
+            f"{_FEWEST_GROUPS} folds; set group to another"
+        )
+    codes = pd.factorize(column)[0]
+    return pd.factorize(np.where(codes >= 0, codes, len(codes) + np.arange(len(codes))))[0]

@@ -7,7 +7,7 @@ from itertools import islice
 import pandas as pd
 
 from rse.files.messages import Note, located
-from rse.files.values import GAPS, filled, is_number
+from rse.files.values import MISSING_IN_NUMBERS, filled, is_number
 from rse.spelling import spelling_key
 
 #: Rows by line number.
@@ -45,7 +45,7 @@ def with_names(
     if header != "none":
         full[top] = _aligned(full, sep, known, notes)
     text = _rectangle(full, sep)
-    # A line with no separator is a row of gaps only in a single column, and not at its end.
+    # A line with no separator is a row only in a table of one column, and not at its end.
     last = max(full) if text.shape[1] == 1 else 0
     lines = [n for n, row in rows.items() if n >= top and (len(row) > 1 or any(row) or n < last)]
     text = text.reindex(lines, fill_value="").rename(columns=lambda j: f"column_{j + 1}")
@@ -135,7 +135,7 @@ def _looks_like_data(rows: list[list[str]]) -> bool:
     columns = [
         (name, filled(row[j] for row in rows[1:] if j < len(row) and row != rows[0]))
         for j, name in enumerate(rows[0])
-        if name.lower() not in GAPS
+        if name.lower() not in MISSING_IN_NUMBERS
     ]
     above_numbers = [name for name, below in columns if below and all(map(is_number, below))]
     if above_numbers:

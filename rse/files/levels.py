@@ -1,4 +1,4 @@
-"""Read a column of cells as levels: which spellings are one level, and which mark a gap."""
+"""Read cells as levels: which spellings are one level, and which mark a missing value."""
 
 import re
 from collections import defaultdict
@@ -7,7 +7,7 @@ from collections.abc import Collection
 import pandas as pd
 
 from rse.files.messages import Note
-from rse.files.values import WRITTEN_GAPS, is_blank, value_of
+from rse.files.values import MISSING_IN_TEXT, is_blank, value_of
 from rse.spelling import only_ones, spelling_key
 
 _WORD = re.compile(r"[^\W\d_]{3}")
@@ -39,20 +39,17 @@ def merged(cells: pd.Series, notes: list[Note]) -> pd.Series:
     if not changes:
         return cells
     cell, level = next(iter(changes.items()))
-    note = (
-        f"In column {cells.name!r}, spellings such as {cell!r} and {level!r} are merged; "
-        "to keep them apart, list it in categorical."
-    )
-    notes.append(Note(note, str(cells.name)))
+    text = f"In column {cells.name!r}, spellings such as {cell!r} and {level!r} are merged."
+    notes.append(Note(text, str(cells.name), "To keep them apart, list it in categorical."))
     return cells.map(changes).fillna(cells).astype(cells.dtype)
 
 
-def written_gaps(levels: Collection[str]) -> list[str]:
-    """The levels that are written as programs write a gap. But NA beside EU and AS is a code."""
-    marks = [level for level in levels if level.lower() in WRITTEN_GAPS]
+def missing_marks(levels: Collection[str]) -> list[str]:
+    """The levels that programs write for a missing value. But NA beside EU and AS is a code."""
+    marks = [level for level in levels if level.lower() in MISSING_IN_TEXT]
     if not marks:
         return []
-    others = [level for level in levels if level.lower() not in WRITTEN_GAPS]
+    others = [level for level in levels if level.lower() not in MISSING_IN_TEXT]
     n_like_na = sum(bool(re.fullmatch("(?!N[Oo]|OK)[A-Z][A-Za-z]", level)) for level in others)
     if n_like_na and n_like_na >= len(others) / 2:
         return [mark for mark in marks if mark not in ("NA", "Na")]
@@ -72,7 +69,7 @@ def as_known(cells: pd.Series, levels: list, decimal: str) -> pd.Series:
         code = by_spelling.get(spelling_key(cell), by_value.get(value_of(cell, decimal), -1))
         if code >= 0:
             return levels[code]
-        return None if is_blank(cell) or cell.lower() in WRITTEN_GAPS else str(cell)
+        return None if is_blank(cell) or cell.lower() in MISSING_IN_TEXT else str(cell)
 
     matches = {cell: match(cell) for cell in cells.unique()}
     return pd.Series([matches[cell] for cell in cells], cells.index, dtype=object)

@@ -9,15 +9,23 @@ from typing import NamedTuple
 import pandas as pd
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"[^"]*\""""
-_OPTIONS = "sep|decimal|header|encoding|sheet|skip|na_values|categorical|numerical|drop|keep"
+_OPTIONS = "sep|decimal|header|encoding|sheet|skip|na_values|categorical|numerical|drop|keep|group"
 _MENTION = re.compile(rf"(?<!\w)(?:{_QUOTED}|(set|check|in|or) ({_OPTIONS}|cost|scoring)\b)")
 
 
 class Note(NamedTuple):
-    """Something that was left out or merged, and the column that it concerns, if only one."""
+    """Something that was left out, merged or grouped."""
 
     text: str
+    #: The column that it concerns, if only one.
     column: str | None = None
+    #: How to undo it, where the reader can give options.
+    advice: str = ""
+    #: "note", or "leak" for a column that was recorded after the outcome.
+    kind: str = "note"
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.advice}".strip()
 
 
 def as_flags(message: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,18 +11,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rse.files import screening
-from rse.files.groups import copies, joined
-from rse.files.messages import naming, some
+from rse.files import dates, groups, identifiers, screening
+from rse.files.messages import Note, naming, some
 from rse.files.reading import File, Listed, as_list, find_columns
+from rse.files.screening import Reason
 from rse.files.target import as_classes, labels_in
-from rse.files.values import amount_in, filled, is_number
+from rse.files.values import amount_in, filled, is_number, is_numerical
 
 MAX_MEGABYTES = 50
 MAX_CELLS = 5_000_000
-_ASKED = "as asked"
-_CONSTANT = "one value"
-_EMPTY = "empty"
+_ASKED = Reason("as asked", "sure")
+_GROUPS = Reason("names the groups", "sure")
+_CONSTANT = Reason("one value", "sure")
+_EMPTY = Reason("empty", "sure")
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Prepared:
     y: pd.Series
     #: None, or an integer for each row. Rows that share one must stay in one fold.
     groups: np.ndarray | None
-    #: For each column of the file: its kind, distinct values, gaps, an example and its use.
+    #: For each column of the file: its kind, distinct and missing values, an example and its use.
     columns: pd.DataFrame
     #: The lines that were skipped or left out. Without them, `read_table` gives the rows of X.
     other_lines: list[int]
@@ -39,8 +41,8 @@ class Prepared:
     stray_lines: list[int]
     #: The arguments of `read_table` for a file saved in the same way.
     options: dict[str, Any]
-    #: What was left out, merged or grouped, and how to undo it, in sentences.
-    notes: list[str]
+    #: What was left out, merged or grouped, with the leaks first.
+    notes: list[Note]
 
     def __str__(self) -> str:
         n_numerical = self.X.select_dtypes("number").shape[1]
@@ -59,11 +61,13 @@ def prepare(
     keep: Listed = (),
     numerical: Listed = (),
     skip: Listed = (),
+    group: str = "",
     **options: Any,
 ) -> Prepared:
     """Read a file with `read_table`'s options. Raise ValueError if it cannot be analysed.
 
-    `keep` names columns to use though they look like identifiers, dates or leaks.
+    `keep` names columns to use though they look like identifiers, dates or leaks. Rows that
+    share a value of the column `group` are held out together.
     """
     path = Path(path)
     megabytes = path.stat().st_size / 1e6
@@ -77,30 +81,39 @@ def prepare(
         (target,) = find_columns(target, file.text)
         dropped = find_columns(drop, file.text)
         kept = find_columns(keep, file.text)
-        if target in dropped:
-            raise ValueError(f"the target {target!r} cannot also be dropped")
-        table = _labelled_rows(file, target, dropped, categorical, numerical)
+        grouped = find_columns(group or (), file.text)
+        if target in dropped + grouped:
+            raise ValueError(f"the target {target!r} cannot also be dropped, or name the groups")
+        left_out = dict.fromkeys(dropped, _ASKED)
+        left_out |= {name: _GROUPS for name in grouped if name not in kept}
+        table = _labelled_rows(file, target, list(left_out), categorical, numerical)
         y = table[target]
 
-        left_out = dict.fromkeys(dropped, _ASKED)
-        left_out |= _unfit(table.drop(columns=[target, *dropped]), y, kept, file)
+        left_out |= _unfit(table.drop(columns=[target, *left_out]), y, kept, file)
         X = table.drop(columns=[target, *left_out])
+        row_groups, on_groups = _groups(table, X, y, left_out, grouped)
+        # Where most rows have a group already, a subject's other columns would pass for its name.
+        is_ungrouped = not grouped and row_groups.max() >= len(y) / 2
+        doubted = X.drop(columns=kept, errors="ignore")
+        if is_ungrouped and (subject := identifiers.subject_column(doubted, y)):
+            left_out[subject] = screening.IDENTIFIER
+            X = X.drop(columns=subject)
+            row_groups, on_groups = _groups(table, X, y, left_out, grouped)
         _check_features(X)
 
-    notes = _on_columns(left_out) + [n.text for n in file.notes if n.column not in left_out]
-    groups = _groups(table, X, y, left_out, notes)
+    notes = _on_columns(left_out) + [note for note in file.notes if note.column not in left_out]
     skipped = [int(line) for line in as_list(skip)]
     other_rows = file.text.drop(index=table.index)
     return Prepared(
         name=path.name,
         X=X.reset_index(drop=True),
         y=y.reset_index(drop=True),
-        groups=groups,
+        groups=row_groups if on_groups else None,
         columns=_summary(table, target, left_out),
         other_lines=skipped + other_rows.index.tolist(),
         stray_lines=skipped + _stray_lines(other_rows, X),
         options=file.options,
-        notes=notes,
+        notes=notes + on_groups,
     )
 
 
@@ -123,20 +136,21 @@ def _labelled_rows(
     if not all(map(is_number, labels.unique())):
         kinds.levels[target] = []
     table = file.table(text, kinds)
-    table = table[table[target].notna()]  # -999.0 is a gap too, if -999 is in na_values
-    return table.assign(**{target: as_classes(table[target], labels[table.index])})
+    table = table.dropna(subset=target).copy()  # -999.0 is missing too, if -999 is in na_values
+    table[target] = as_classes(table[target], labels[table.index])
+    return table
 
 
-def _unfit(X: pd.DataFrame, y: pd.Series, kept: list[str], file: File) -> dict[str, str]:
+def _unfit(X: pd.DataFrame, y: pd.Series, kept: list[str], file: File) -> dict[str, Reason]:
     """The columns that cannot help with new rows, and why."""
     # Copies would hide that an identifier's values all differ.
-    copy_of = copies(X, y)
+    copy_of = groups.copies(X, y)
     if copy_of is not None:
         is_first = ~pd.Series(copy_of, X.index).duplicated()
         X, y = X[is_first], y[is_first]
     first = file.text.columns[0]
     has_header = "n_columns" not in file.options
-    reasons = {}
+    reasons: dict[str, Reason | None] = {}
     for name, column in X.items():
         if column.nunique(dropna=False) == 1:
             reasons[name] = _CONSTANT if column.count() else _EMPTY
@@ -160,59 +174,80 @@ def _check_features(X: pd.DataFrame) -> None:
 
 
 def _groups(
-    table: pd.DataFrame, X: pd.DataFrame, y: pd.Series, left_out: dict[str, str], notes: list[str]
-) -> np.ndarray | None:
-    """Join the rows that share an identifier, or are copies."""
-    identifiers = [
-        name
-        for name, reason in left_out.items()
-        if reason == screening.IDENTIFIER
-        or (reason == _ASKED and screening.is_named_identifier(table[name], y))
-    ]
-    links = [table[name] for name in identifiers if not table[name].dropna().is_unique]
-    causes = [f"share a value of {' or '.join(repr(link.name) for link in links)}"] if links else []
-    copy_of = copies(X, y)
-    if copy_of is not None:
-        links.append(pd.Series(copy_of))
-        causes.append("repeat each other")
-    groups = joined(links, len(y)) if links else None
-    if groups is not None:
-        notes.append(
-            f"Rows that {' or '.join(causes)} are held out together, so that no tree is tested "
-            f"on what it has seen: the {len(y):,} rows make {groups.max() + 1:,} groups."
-        )
-    return groups
+    table: pd.DataFrame,
+    X: pd.DataFrame,
+    y: pd.Series,
+    left_out: dict[str, Reason],
+    grouped: list[str],
+) -> tuple[np.ndarray, list[Note]]:
+    """Each row's group, and a note on why rows share one, if any do."""
+    row_groups = np.arange(len(y))
+    causes = []
+    if grouped:
+        row_groups = groups.as_asked(table[grouped[0]])
+        causes.append(f"share a value of {grouped[0]!r}")
+    for cause, link in _links(table, X, y, left_out):
+        wider = groups.joined(row_groups, link)
+        if wider.max() < row_groups.max():
+            row_groups = wider
+            causes.append(cause)
+    if not causes:
+        return row_groups, []
+    text = (
+        f"Rows that {' or '.join(causes)} are held out together, so that no tree is tested on "
+        f"what it has seen: the {len(y):,} rows make {row_groups.max() + 1:,} groups."
+    )
+    return row_groups, [Note(text)]
 
 
-def _on_columns(left_out: dict[str, str]) -> list[str]:
-    """A sentence on the columns that are left out, if there are any."""
-    by_reason: dict[str, list[str]] = {}
+def _links(
+    table: pd.DataFrame, X: pd.DataFrame, y: pd.Series, left_out: dict[str, Reason]
+) -> Iterator[tuple[str, pd.Series]]:
+    """What rows may have in common, in words and as a value for each row. The surest is first."""
     for name, reason in left_out.items():
-        by_reason.setdefault(reason, []).append(name)
-    if not by_reason:
-        return []
-    listed = "; ".join(f"{some(names)} ({reason})" for reason, names in by_reason.items())
-    note = f"Columns left out: {listed}."
-    if by_reason.keys() - {_ASKED, _CONSTANT, _EMPTY}:
-        note += " To use one anyway, list it in keep."
-    return [note]
+        is_named = reason == _ASKED and identifiers.name_and_values_agree(table[name], y)
+        if (reason == screening.IDENTIFIER or is_named) and not table[name].dropna().is_unique:
+            yield f"share a value of {name!r}", table[name]
+    if (copy_of := groups.copies(X, y)) is not None:
+        yield "repeat each other", pd.Series(copy_of)
+    for name, reason in left_out.items():
+        if reason in (screening.DATES, _ASKED):
+            stretch = dates.stretches(table[name], y)
+            if stretch is not None:
+                yield f"lie in one stretch of time, by {name!r},", stretch
+                return
 
 
-def _summary(table: pd.DataFrame, target: str, left_out: dict[str, str]) -> pd.DataFrame:
+def _on_columns(left_out: dict[str, Reason]) -> list[Note]:
+    """A note on each column that we judged, leaks first. The rest share one for each reason."""
+    notes = []
+    for name, reason in left_out.items():
+        if reason.kind != "sure":
+            text = f"Column left out: {name!r} ({reason.text})."
+            kind = "leak" if reason.kind == "leak" else "note"
+            notes.append(Note(text, name, "To use it anyway, list it in keep.", kind))
+    notes.sort(key=lambda note: note.kind != "leak")
+    for reason in (_ASKED, _CONSTANT, _EMPTY):
+        if names := [name for name in left_out if left_out[name] == reason]:
+            notes.append(Note(f"Columns left out: {some(names)} ({reason.text})."))
+    return notes
+
+
+def _summary(table: pd.DataFrame, target: str, left_out: dict[str, Reason]) -> pd.DataFrame:
     rows = {}
     for name, column in table.items():
         row = {
-            "kind": "numerical" if screening.is_numerical(column) else "categorical",
+            "kind": "numerical" if is_numerical(column) else "categorical",
             "distinct": column.nunique(),
-            "gaps": int(column.isna().sum()),
+            "missing": int(column.isna().sum()),
             "example": _example(column),
             "use": "used",
         }
         if name == target:
             row |= {"kind": "classes", "use": "target"}
         if name in left_out:  # its example may be a person's name
-            row |= {"example": "", "use": f"left out: {left_out[name]}"}
-        if left_out.get(name) == _ASKED:
+            row |= {"example": "", "use": f"left out: {left_out[name].text}"}
+        if left_out.get(name) in (_ASKED, _GROUPS):
             row["kind"] = ""
         rows[name] = row
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("column")

@@ -5,14 +5,12 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from rse.files.values import Amount, Number, amount_in, filled, is_currency, is_plain
+from rse.files.values import Amount, Number, Percentage, amount_in, filled, is_currency, is_plain
 
 #: The cells of a column that hold numbers.
 Amounts = dict[str, Amount]
 #: More different numbers than this are measurements, where a few may be levels.
 _FEW = 10
-#: Without one of these, a number is on another scale.
-_SCALES = {"%", "‰", "k", "K", "m", "M", "bn"}
 #: A column that has one of these and another unit is not a column of codes, such as 12A and 12B.
 _KNOWN_UNITS = re.compile(
     r"[kmµμn]?g|[kcmµμn]?m|[mdµμ]?l|[mµμ]?s|[kmgt]b|[kmg]?hz|kwh?|k?cal|°[cf]|lb|oz|ft|in|mi|k"
@@ -40,11 +38,18 @@ def _has_units(cells: pd.Series, amounts: Amounts) -> bool:
     """Whether the letters after numbers are units, and not part of a level such as "2nd"."""
     units = {amount.unit for amount in amounts.values()}
     is_many = len(amounts) > _FEW
-    if len(units) > 5 or not any(map(_KNOWN_UNITS.fullmatch, units)):
+    is_known = any(_KNOWN_UNITS.fullmatch(unit) or _is_money(unit) for unit in units)
+    if len(units) > 5 or not is_known:
         return is_many and len(units) == 1
     if is_many or (len(units) == 1 and len(amounts) == len(filled(cells.unique()))):
         return True
     return cells.isin(amounts).sum() < 2 * len(amounts)  # levels, such as "6 months", would recur
+
+
+def _is_money(unit: str) -> bool:
+    """Whether a unit is a currency with a scale, as in "€1.2M"."""
+    currency, _, scale = unit.upper().partition(" ")
+    return bool(scale) and is_currency(currency)
 
 
 def _are_levels(cells: pd.Series, amounts: Amounts) -> bool:
@@ -91,22 +96,27 @@ def units_of(amounts: Amounts) -> dict[str, str]:
     """Each unit, and a cell that has it. Zero needs none, nor does a price beside marked ones."""
     units: dict[str, str] = {}
     for cell, amount in amounts.items():
-        if amount.unit or amount.number.strip("+-0.,"):
+        if isinstance(cell, Percentage):
+            units.setdefault("%", cell)
+        elif amount.unit or amount.number.strip("+-0.,"):
             units.setdefault(amount.unit, cell)
-    if any(map(is_currency, units)):
+    # A workbook's numbers are on one scale, however many of them are shown as percentages.
+    is_formatted = isinstance(units.get("%"), Percentage) and isinstance(units.get(""), Number)
+    if is_formatted or any(map(is_currency, units)):
         units.pop("", None)
     return units
 
 
 def fits(unit: str, trained: str | None) -> bool:
-    """Whether new numbers are on the scale of training's. None is for a unit that is unknown."""
-    if unit == trained:
-        return True
+    """Whether new numbers are in training's unit, which is None if the model did not record it.
+
+    Only a bare currency sign may come and go.
+    """
     if trained is None:
         return is_plain(unit)
-    if not unit:
-        return trained not in _SCALES
-    return not trained and is_currency(unit)
+    if unit and trained:
+        return unit == trained
+    return unit == trained or is_currency(unit or trained)
 
 
 def spelt_twice(values: dict[str, float]) -> tuple[str, str] | None:

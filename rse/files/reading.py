@@ -56,9 +56,9 @@ def read_table(
     encoding : str
         UTF-8 by default.
     na_values : list
-        What marks a gap in any column, besides an empty cell, "?" and a spreadsheet's errors.
-        Among numbers, so do "NA", "None", "-" and the like. Marks like "NA" do among text too,
-        if a numerical column has them.
+        What marks a missing value in any column, besides an empty cell, "?" and a spreadsheet's
+        errors. Among numbers, so do "NA", "None", "-" and the like. Marks like "NA" do among text
+        too, if a numerical column has them.
     sheet : str
         The worksheet's name, where several visible ones hold cells.
     skip : list of int
@@ -104,7 +104,7 @@ def read_table(
             table = file.table(file.without_empty_rows(), file.kinds(categorical, numerical))
         else:
             table = file.table_like(like, like.columns_.names, categorical, numerical)
-    notes = [note.text for note in file.notes]
+    notes = [str(note) for note in file.notes]
     if notes:
         warnings.warn(f"{path.name}: {' '.join(notes)}", stacklevel=2)
     table.attrs = {"options": file.options, "notes": notes}
@@ -202,7 +202,8 @@ class File:
         table = self.table(text[list(needed)], kinds)
         bare = table.index[table.count(axis=1) == 0]
         if needed and len(bare):
-            self.notes.append(Note(f"Rows with only gaps in the model's columns: {located(bare)}."))
+            note = f"Rows with only missing values in the model's columns: {located(bare)}."
+            self.notes.append(Note(note))
         return table
 
 

@@ -8,8 +8,16 @@ import pandas as pd
 
 from rse.files import levels
 from rse.files.messages import Note, located, some
-from rse.files.screening import is_numerical, is_whole
-from rse.files.values import DASHES, GAPS, filled, is_blank, is_number, value_of
+from rse.files.values import (
+    DASHES,
+    MISSING_IN_NUMBERS,
+    filled,
+    is_blank,
+    is_number,
+    is_numerical,
+    is_whole,
+    value_of,
+)
 
 MIN_ROWS = 20
 MAX_CLASSES = 100
@@ -20,17 +28,17 @@ _PLAIN = r"-?(0|[1-9]\d*)([.,]\d*)?([eE][+-]?\d+)?"
 def labels_in(
     cells: pd.Series, marks: Collection[str], as_written: bool, notes: list[Note]
 ) -> pd.Series:
-    """The cells of the rows that can be learnt from and tested. `marks` are the user's gaps."""
-    is_gap = cells.isin([*marks, *filter(is_blank, cells.unique())])
-    guessed = [] if as_written else _gaps_among(cells[~is_gap])
-    is_gap |= cells.isin(guessed)
-    if is_gap.any():
-        spellings = " or ".join(repr(mark) if mark else "empty" for mark in cells[is_gap].unique())
-        note = f"Rows left out because their class is {spellings}: {is_gap.sum():,}."
-        if guessed:
-            note += " If that is a class, list the target in categorical."
-        notes.append(Note(note))
-    labels = cells[~is_gap] if as_written else levels.merged(cells[~is_gap], notes)
+    """The cells of the rows that can be learnt from and tested. `marks` are na_values."""
+    is_missing = cells.isin([*marks, *filter(is_blank, cells.unique())])
+    guessed = [] if as_written else _missing_among(cells[~is_missing])
+    is_missing |= cells.isin(guessed)
+    if is_missing.any():
+        used = cells[is_missing].unique()
+        spellings = " or ".join(repr(mark) if mark else "empty" for mark in used)
+        note = f"Rows left out because their class is {spellings}: {is_missing.sum():,}."
+        advice = "If that is a class, list the target in categorical." if guessed else ""
+        notes.append(Note(note, advice=advice))
+    labels = cells[~is_missing] if as_written else levels.merged(cells[~is_missing], notes)
 
     # A row of totals, or of types under the header, is such a class too.
     classes = labels if as_written else _with_numbers(labels)
@@ -46,20 +54,20 @@ def labels_in(
     return labels[~is_alone]
 
 
-def _gaps_among(cells: pd.Series) -> list[str]:
-    """The cells that mark a gap, as the other classes show."""
+def _missing_among(cells: pd.Series) -> list[str]:
+    """The cells that mark a missing value, as the other classes show."""
     counts = cells.value_counts()
     others = filled(counts.index[counts > 1])
     if len(others) < 2 and len(filled(counts.index)) < 2:  # there is no second class without them
         return []
     if all(map(is_number, others)):
-        return [cell for cell in counts.index if cell.lower() in GAPS]
-    marks = levels.written_gaps(counts.index)
+        return [cell for cell in counts.index if cell.lower() in MISSING_IN_NUMBERS]
+    marks = levels.missing_marks(counts.index)
     is_codes = all(re.fullmatch("(?!YES|TRUE|FALSE|POS|NEG)[A-Z]{2,5}", cell) for cell in others)
     if "NA" in marks and is_codes:
         raise ValueError(
             f"in the target {cells.name!r}, beside {some(others)}, 'NA' could be a class or a "
-            "gap; list the target in categorical if it is a class, or else list NA in na_values"
+            "missing value; list the target in categorical if it is a class, or NA in na_values"
         )
     if all(len(cell) > 1 and cell[0].isalnum() for cell in others):  # not beside "+"
         marks += [cell for cell in counts.index if cell in DASHES]

@@ -1,4 +1,4 @@
-"""What one cell holds: a gap, or a number and its unit."""
+"""What one cell holds: a missing value, or a number and its unit."""
 
 import re
 import unicodedata
@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-#: What programs write for a gap. See `levels.written_gaps` for when these mean one among text.
-WRITTEN_GAPS = {"na", "n/a", "n.a.", "nan", "<na>", "null"}
+#: What programs write for a missing value. `levels.missing_marks` says when these are one.
+MISSING_IN_TEXT = {"na", "n/a", "n.a.", "nan", "<na>", "null"}
 DASHES = {"-", "–", "—", "."}
-#: Among numbers, these mean a gap, in any letter case.
-GAPS = WRITTEN_GAPS | DASHES | {"", "?", "none"}
+#: Among numbers, these mean a missing value, in any letter case.
+MISSING_IN_NUMBERS = MISSING_IN_TEXT | DASHES | {"", "?", "none"}
 #: An empty cell, a question mark or a spreadsheet's error, such as #DIV/0!.
 _BLANK = re.compile(r"|\?|#[A-Z/0]+[!?]|(?i:#n/a)|Err:\d{3}")
 
@@ -44,6 +45,10 @@ _PLAIN = {".": str.maketrans("", "", f",{_SPACES}"), ",": str.maketrans(",", "."
 
 class Number(str):
     """A cell that a workbook stores as a number, so that its decimal mark needs no guess."""
+
+
+class Percentage(Number):
+    """A number that a workbook shows as a percentage. It is spelt as it is stored: 0.45 for 45%."""
 
 
 class Amount(NamedTuple):
@@ -98,14 +103,24 @@ def value_of(cell: str, decimal: str) -> float:
     return amount.value(decimal) if amount and is_plain(amount.unit) else np.nan
 
 
+def is_numerical(column: pd.Series) -> bool:
+    return column.dtype.kind in "if"
+
+
+def is_whole(column: pd.Series) -> bool:
+    return is_numerical(column) and bool(((column % 1 == 0) & (column.abs() < 2**63)).all())
+
+
 def is_blank(cell: str) -> bool:
-    """Whether a cell is a gap in any kind of column."""
+    """Whether a cell is a missing value in any kind of column."""
     return bool(_BLANK.fullmatch(cell))
 
 
 def filled(cells: Iterable[str]) -> list[str]:
-    """The distinct cells, less those that mark a gap among numbers."""
-    return [c for c in dict.fromkeys(cells) if c.lower() not in GAPS and not is_blank(c)]
+    """The distinct cells, less those that mark a missing value among numbers."""
+    return [
+        c for c in dict.fromkeys(cells) if c.lower() not in MISSING_IN_NUMBERS and not is_blank(c)
+    ]
 
 
 def tidy(cell: str) -> str:

@@ -1,7 +1,7 @@
 """Read a worksheet as rows of cells, each spelt as text.
 
-calamine reads the values. It shows neither formulas nor, in ods and xlsb, merged cells, so for
-those we look into the file ourselves.
+calamine reads the values. It shows neither formulas, nor percentages, nor merged cells in ods and
+xlsb, so for those we look into the file ourselves.
 """
 
 import io
@@ -9,23 +9,34 @@ import re
 import struct
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from xml.etree import ElementTree
 from zipfile import BadZipFile, ZipFile
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from rse.files.layout import Rows, check_size, title_rows
 from rse.files.messages import some
-from rse.files.values import Number, tidy
+from rse.files.values import Number, Percentage, tidy
 
-#: The row and column, from 0, of a merged range's first cell and of its last.
-Merge = tuple[tuple[int, int], tuple[int, int]]
+#: A cell's row and column, from 0.
+Place = tuple[int, int]
+#: A merged range's first cell and its last.
+Merge = tuple[Place, Place]
 _NOT_READ = {".arff", ".dta", ".feather", ".gz", ".parquet", ".pdf", ".sav", ".zip"}
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 #: The records BrtBeginMergeCells, BrtMergeCell (any number) and BrtEndMergeCells of xlsb.
 _XLSB_MERGES = re.compile(rb"(?s)\xb1\x01\x04.{4}((?:\xb0\x01\x10.{16})+)\xb2\x01\x00")
+#: The start of a record BrtBundleSh, up to the length of its link's name.
+_XLSB_SHEET = re.compile(rb"(?s)\x9c\x01[\x80-\xff]?.[\0-\2]\0{3}.{4}(.)\0{3}")
 
 
 def is_workbook(path: Path) -> bool:
@@ -41,25 +52,33 @@ def is_workbook(path: Path) -> bool:
 def sheet_rows(path: Path, name: str | None, limit: float) -> Rows:
     """The rows of the sheet of this name, or of the only visible one that holds any."""
     try:
-        sheet, merges = _open(path.read_bytes(), name, limit)
-    except (CalamineError, BadZipFile, KeyError, ElementTree.ParseError) as error:
+        sheet, merges, percentages = _open(path.read_bytes(), name, limit)
+    except (CalamineError, BadZipFile, LookupError, ElementTree.ParseError) as error:
         raise ValueError(f"it is not a readable {path.suffix[1:]} workbook ({error})") from error
     check_size(sheet.height * sheet.width, limit)
     cells = sheet.to_python(skip_empty_area=False)
     rows = {line: [_spell(value) for value in row] for line, row in enumerate(cells, 1)}
+    for row, column in percentages:
+        if isinstance(rows[row + 1][column], Number):
+            rows[row + 1][column] = Percentage(rows[row + 1][column])
     _fill(rows, merges)
     return rows
 
 
-def _open(content: bytes, name: str | None, limit: float) -> tuple[CalamineSheet, list[Merge]]:
+def _open(
+    content: bytes, name: str | None, limit: float
+) -> tuple[CalamineSheet, list[Merge], list[Place]]:
+    """The sheet, its merged ranges, and its cells that are shown as percentages."""
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-    names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    if name in book.sheet_names:
+    worksheets = [s for s in book.sheets_metadata if s.typ != SheetTypeEnum.ChartSheet]
+    names = [s.name for s in worksheets if s.visible == SheetVisibleEnum.Visible]
+    if name in [s.name for s in worksheets]:
         names = [name]
     archive = ZipFile(io.BytesIO(content)) if content.startswith(b"PK") else None
     parts = archive.namelist() if archive else []
+    percentages = {}
     if archive and "xl/workbook.xml" in parts:
-        _check_xlsx(archive, names, limit)
+        percentages = _inspect_xlsx(archive, names, limit)
 
     sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
     if not sheets:
@@ -68,10 +87,10 @@ def _open(content: bytes, name: str | None, limit: float) -> tuple[CalamineSheet
         raise ValueError(f"set sheet to one of {some(sheet.name for sheet in sheets)}")
     (sheet,) = sheets
     if archive and "xl/workbook.bin" in parts:
-        return sheet, _xlsb_merges(archive, book.sheet_names.index(sheet.name))
+        return sheet, _xlsb_merges(archive, book.sheet_names.index(sheet.name)), []
     if archive and "content.xml" in parts:
-        return sheet, list(_ods_merges(archive, sheet.name))
-    return sheet, sheet.merged_cell_ranges or []
+        return sheet, *_inspect_ods(archive, sheet.name)
+    return sheet, sheet.merged_cell_ranges or [], percentages.get(sheet.name, [])
 
 
 def _spell(value: object) -> str:
@@ -103,82 +122,127 @@ def _uncalculated(sheet: str, where: str) -> ValueError:
     )
 
 
-def _check_xlsx(archive: ZipFile, names: list[str], limit: float) -> None:
-    """Refuse too many cells before calamine reads them, and formulas that have no value."""
+def _linked_parts(archive: ZipFile, book: str) -> dict[str, str]:
+    """The file in the archive to which each of a workbook's links leads."""
+    links = ElementTree.fromstring(archive.read(f"xl/_rels/{book}.rels"))
+    return {link.attrib["Id"]: "xl/" + link.attrib["Target"].split("xl/")[-1] for link in links}
+
+
+def _inspect_xlsx(archive: ZipFile, names: list[str], limit: float) -> dict[str, list[Place]]:
+    """Each sheet's percentages. Refuses too many cells, and formulas that have no value."""
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    parts = {link.get("Id"): link.attrib["Target"].split("xl/")[-1] for link in links}
+    parts = _linked_parts(archive, "workbook.xml")
     is_stale = any(c.get("fullCalcOnLoad") in ("1", "true") for c in book.iterfind("{*}calcPr"))
+    styles = _percent_styles(archive)
+    percentages = {}
     for sheet in book.iterfind(".//{*}sheet"):
         name = sheet.attrib["name"]
         if name not in names:
             continue
         link = next(value for key, value in sheet.items() if key.endswith("}id"))
-        xml = archive.read(f"xl/{parts[link]}")
+        xml = archive.read(parts[link])
         check_size(xml.count(b"</c>") + xml.count(b":c>"), limit)
-        if b"<f" not in xml and b":f" not in xml:  # parsing is slow
-            continue
-        zeros: dict[int, list[str | None]] = defaultdict(list)
-        for column, place, value in _formulas(xml):
-            if value is None:
-                raise _uncalculated(name, f"cell {place}")
-            zeros[column].append(place if value == "0" else None)
-        # XlsxWriter stores 0 for each formula, and asks the next program to calculate them.
-        for places in zeros.values():
-            if is_stale and all(places):
-                raise _uncalculated(name, f"cell {places[0]}")
+        if b"<f" in xml or b":f" in xml:  # parsing is slow
+            _check_formulas(xml, name, is_stale)
+        if styles:
+            cells = (cell for cell in _xlsx_cells(xml) if cell.get("s") in styles and cell.get("r"))
+            percentages[name] = [_place(cell) for cell in cells if cell.findtext("{*}v")]
+    return percentages
 
 
-def _formulas(xml: bytes) -> Iterator[tuple[int, str, str | None]]:
-    """Each formula's position in its row, its cell's name, and its stored value or None."""
+def _xlsx_cells(xml: bytes) -> Iterator[ElementTree.Element]:
     for _, row in ElementTree.iterparse(io.BytesIO(xml)):
-        space, _, tag = row.tag.rpartition("}")
-        if tag != "row":
+        if row.tag.endswith("}row"):
+            yield from row
+            row.clear()
+
+
+def _place(cell: ElementTree.Element) -> Place:
+    """The cell B3 is at (2, 1)."""
+    name = cell.attrib["r"]
+    letters = name.rstrip("0123456789")
+    column = 0
+    for letter in letters:
+        column = 26 * column + ord(letter) - ord("A") + 1
+    return int(name.removeprefix(letters)) - 1, column - 1
+
+
+def _percent_styles(archive: ZipFile) -> set[str]:
+    """The numbers of the styles that show 0.45 as 45%. A % that is quoted is only a label."""
+    if "xl/styles.xml" not in archive.namelist():
+        return set()
+    styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
+    formats = {"9", "10"}  # built in
+    for custom in styles.iterfind("{*}numFmts/*"):
+        if "%" in re.sub(r'"[^"]*"|[\\_].', "", custom.attrib["formatCode"]):
+            formats.add(custom.attrib["numFmtId"])
+    used = [style.get("numFmtId") for style in styles.iterfind("{*}cellXfs/*")]
+    return {str(number) for number, format_id in enumerate(used) if format_id in formats}
+
+
+def _check_formulas(xml: bytes, sheet: str, is_stale: bool) -> None:
+    """Refuse a formula with no value, or a column of them that holds only placeholders."""
+    columns = defaultdict(list)
+    for cell in _xlsx_cells(xml):
+        space = cell.tag.removesuffix("c")
+        if cell.find(space + "f") is None or cell.get("t") == "inlineStr":
             continue
-        for column, cell in enumerate(row):
-            if cell.find(space + "}f") is not None:
-                value = cell.findtext(space + "}v")
-                is_text = cell.get("t") in ("str", "inlineStr")
-                yield column, cell.get("r", "?"), value or ("" if is_text else None)
-        row.clear()
+        name = cell.get("r", "?")
+        value = cell.findtext(space + "v")
+        if value is None or (not value and cell.get("t") != "str"):  # text may be empty
+            raise _uncalculated(sheet, f"cell {name}")
+        columns[name.rstrip("0123456789")].append((name, value))
+    # XlsxWriter stores 0 for each formula, and asks the next program to calculate them.
+    for formulas in columns.values():
+        if is_stale and all(value == "0" for _, value in formulas):
+            raise _uncalculated(sheet, f"cell {formulas[0][0]}")
 
 
 def _xlsb_merges(archive: ZipFile, index: int) -> list[Merge]:
-    match = _XLSB_MERGES.search(archive.read(f"xl/worksheets/sheet{index + 1}.bin"))
+    book = archive.read("xl/workbook.bin")
+    entry = list(_XLSB_SHEET.finditer(book))[index]
+    link = book[entry.end() : entry.end() + 2 * ord(entry[1])].decode("utf-16-le")
+    match = _XLSB_MERGES.search(archive.read(_linked_parts(archive, "workbook.bin")[link]))
     ranges = struct.iter_unpack("<3x4I", match[1] if match else b"")
     return [((top, left), (bottom, right)) for top, bottom, left, right in ranges]
 
 
-def _ods_merges(archive: ZipFile, name: str) -> Iterator[Merge]:
-    """The merged ranges of a sheet. Refuses formulas that have no value."""
+def _inspect_ods(archive: ZipFile, name: str) -> tuple[list[Merge], list[Place]]:
+    """A sheet's merged ranges and its percentages. Refuses formulas that have no value."""
+    merges = []
+    percentages = []
+    for (top, left), cell in _ods_cells(archive, name):
+        height = _ods_count(cell, "rows-spanned")
+        width = _ods_count(cell, "columns-spanned")
+        if height * width > 1:
+            merges.append(((top, left), (top + height - 1, left + width - 1)))
+        if cell.get(_OFFICE + "value-type") == "percentage":
+            percentages.append((top, left))
+    return merges, percentages
+
+
+def _ods_cells(archive: ZipFile, name: str) -> Iterator[tuple[Place, ElementTree.Element]]:
+    """Each cell that has a value."""
     sheet = None
     top = 0
     for event, row in ElementTree.iterparse(archive.open("content.xml"), ("start", "end")):
         if event == "start" and row.tag == _TABLE + "table":
             sheet = row.get(_TABLE + "name")
-        if event == "start" or row.tag != _TABLE + "table-row":
+        if event == "start" or row.tag != _TABLE + "table-row" or sheet != name:
             continue
-        if sheet == name:
-            n_copies = _ods_count(row, "rows-repeated")
-            for left, height, width in _ods_spans(row, name, top + 1):
-                for first in range(top, top + n_copies):
-                    yield (first, left), (first + height - 1, left + width - 1)
-            top += n_copies
+        bottom = top + _ods_count(row, "rows-repeated")
+        left = 0
+        for cell in row:
+            right = left + _ods_count(cell, "columns-repeated")
+            if cell.get(_OFFICE + "value-type") or len(cell):
+                for place in product(range(top, bottom), range(left, right)):
+                    yield place, cell
+            elif cell.get(_TABLE + "formula"):
+                raise _uncalculated(name, f"line {top + 1}")
+            left = right
+        top = bottom
         row.clear()
 
 
-def _ods_spans(row: ElementTree.Element, sheet: str, line: int) -> Iterator[tuple[int, int, int]]:
-    left = 0
-    for cell in row:
-        has_value = cell.get(_OFFICE + "value-type") or len(cell)
-        if cell.get(_TABLE + "formula") and not has_value:
-            raise _uncalculated(sheet, f"line {line}")
-        height = _ods_count(cell, "rows-spanned")
-        width = _ods_count(cell, "columns-spanned")
-        if has_value and height * width > 1:
-            yield left, height, width
-        left += _ods_count(cell, "columns-repeated")
-
-
 def _ods_count(element: ElementTree.Element, what: str) -> int:
-    return int(element.get(f"{_TABLE}number-{what}", 1))
+    return max(1, int(element.get(f"{_TABLE}number-{what}", 1)))  # pandas writes 0 for 1

@@ -81,7 +81,7 @@ PARAMETERS = {
     "n_roots": Parameter(int, least=1),
     # A user's table
     "cost": Parameter(dict),
-    **dict.fromkeys(["path", "target", "scoring", "method"], _TEXT),
+    **dict.fromkeys(["path", "target", "group", "scoring", "method"], _TEXT),
     **dict.fromkeys(["sep", "decimal", "header", "encoding", "sheet"], _TEXT),
     **dict.fromkeys(["drop", "categorical", "numerical", "keep"], _TEXTS),
     **dict.fromkeys(["na_values", "skip", "typed"], _TEXTS),

@@ -48,6 +48,7 @@ def refusal(tmp_path, monkeypatch, capsys):
         (GOOD, ["--header", "none"], "the columns are 'column_1', 'column_2'"),
         (GOOD + "lost,a\n", [], "list the line in --skip, or check --decimal; or list the column"),
         (GOOD + "lost,a\n", [], "in --categorical or in --drop"),
+        (GOOD, ["--group", "x"], "folds; set --group to another"),
         (GOOD, ["--cost", "c=2"], "'c=2' in --cost must be CLASS=WEIGHT"),
         (GOOD, ["--cost", "a=0"], "the classes are 'a', 'b'"),
         (GOOD, ["--cost", "a=2", "a=3"], "each class once"),

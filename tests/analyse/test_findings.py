@@ -16,6 +16,7 @@ from rse.analyse.reader import Reader
 from rse.analyse.scores import Scores
 from rse.analyse.trial import HeldOut
 from rse.experiments.statistics import auc_by_row
+from rse.files.messages import Note
 
 ROW = np.arange(400)
 Y = ROW < 40
@@ -99,6 +100,22 @@ def test_a_tree_is_advised_only_if_it_clearly_beats_guessing(findings, n_found, 
     assert answer.text.startswith(start)
     assert f"It finds {n_found / 40:.0%} of the rows of the rarer class, 'True'" in expectation.text
     assert "give them more weight in cost" in text(found.notes())
+
+
+def test_each_note_has_a_line_of_its_own_and_the_leaks_come_first(findings):
+    found = findings(Y, distilled=Y)
+    notes = [Note("A.", advice="Undo."), Note("B.", kind="leak"), Note("C.")]
+    found = replace(found, data=replace(found.data, notes=notes))
+    assert [line.text for line in [*found.leaks(), *found.notes()]] == ["B.", "A. Undo.", "C."]
+
+
+def test_a_leaf_whose_class_is_not_its_commonest_is_explained(findings):
+    found = findings(Y, distilled=Y, goal={"cost": {True: 20}, "method": "CART"})
+    assert not list(found.odd_leaves())
+    tree = rse.RSETreeClassifier(max_depth=1, class_weight={True: 20})
+    found = replace(found, tree=tree.fit(found.data.X, found.data.y))
+    assert text(found.odd_leaves()).startswith("In 2 of the 2 rules, the class is not")
+    assert text(found.odd_leaves()).endswith("counts for more than one on others.")
 
 
 def test_the_positive_class_is_named_once(findings):

@@ -177,7 +177,7 @@ def test_rows_with_nothing_to_go_on_are_labelled_and_counted(capsys):
     assert run("spare,dose,colour\n0,1,red\n7,,\n0,,red\n,NA,?\n") == 0
     out, err = capsys.readouterr()
     assert pd.read_csv(io.StringIO(out)).prediction.count() == 4
-    assert "only gaps in the model's columns: 2 (the first is line 3)" in err
+    assert "only missing values in the model's columns: 2 (the first is line 3)" in err
 
 
 def test_names_and_levels_match_but_for_case_and_white_space(capsys):

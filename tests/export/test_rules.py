@@ -150,3 +150,9 @@ def test_a_search_stands_for_its_best_tree_and_a_forest_is_refused(table):
         rse.export_rules(rse.RSEForestClassifier(1).fit(*table(0)))
     with pytest.raises(NotFittedError):
         rse.export_text(Tree())
+
+
+def test_plain_rules_say_is_and_is_not():
+    tree = Tree().fit(pd.DataFrame({"a == b": list("xyz")}), [0, 1, 0])
+    rules = rse.export_rules(tree, plain=True)
+    assert rules.conditions.tolist() == ["a == b is y", "a == b is not y"]

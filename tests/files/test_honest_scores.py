@@ -6,6 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import rse
+from rse.analyse.plan import Plan
+from rse.analyse.trial import hold_out
 from rse.files.datasets import load_datasets
 from rse.files.preparation import prepare
 
@@ -104,6 +107,115 @@ def test_many_small_sets_of_one_class_are_subjects_whatever_their_name(prepared,
     assert stay_together(prepared(table.assign(tag=[f"t{i}" for i in subject])), subject)
 
 
+def chicks(rng, sizes):
+    """As in R's ChickWeight, the chicks are numbered diet by diet."""
+    chick = np.repeat(np.arange(len(sizes)), sizes)
+    return noise(rng, len(chick)).assign(Chick=chick + 1, y=4 * chick // len(sizes))
+
+
+@pytest.mark.parametrize("form", ["shuffled", "uneven", "uneven text, shuffled"])
+def test_values_that_could_name_subjects_are_refused_with_ways_that_work(prepared, rng, form):
+    table = chicks(rng, rng.integers(3, 12, 40) if "uneven" in form else [12] * 45 + [7] * 5)
+    if "text" in form:
+        table["Chick"] = table.Chick.map("c{}".format)
+    if "shuffled" in form:
+        table = table.sample(frac=1, random_state=0)
+    with pytest.raises(ValueError, match="'Chick' has rows of one class.*set group.*_id.*in keep"):
+        prepared(table)
+    assert "Chick" in prepared(table, keep="Chick").X
+    renamed = table.rename(columns={"Chick": "Chick_id"})
+    for data in (prepared(table, group="chick"), prepared(renamed)):
+        assert list(data.X) == ["x0", "x1", "x2", "x3"]
+        assert data.groups.tolist() == pd.factorize(table.Chick)[0].tolist()
+
+
+def test_chicks_in_the_order_of_their_numbers_are_subjects(prepared, rng):
+    table = chicks(rng, [12] * 45 + [7] * 5)
+    assert prepared(table).groups.tolist() == (table.Chick - 1).tolist()
+
+
+def test_months_that_give_the_class_are_not_subjects(prepared, rng):
+    month = np.arange(240) % 12 + 1
+    assert "month" in prepared(noise(rng, 240).assign(month=month, y=month == 2)).X
+
+
+@pytest.mark.parametrize("form", ["{}", "bird {}"])
+def test_equal_sets_of_one_class_are_subjects_whatever_their_name(prepared, rng, form):
+    bird = rng.permutation(600) // 20
+    table = noise(rng, 600).assign(tag=list(map(form.format, bird)), y=bird % 2)
+    data = prepared(table)
+    assert "tag" not in data.X
+    assert stay_together(data, bird)
+
+
+def test_the_users_groups_hold_however_large(prepared, rng):
+    site = rng.choice(list("abcdef"), 200, p=[0.5, *[0.1] * 5])
+    table = noise(rng, 200).assign(site=np.where(np.arange(200) < 3, "", site))
+    data = prepared(table, group="site")
+    assert len(set(data.groups)) == 6 + 3
+    assert data.columns.use["site"] == "left out: names the groups"
+    assert "site" in prepared(table, group="site", keep="site").X
+
+
+@pytest.mark.parametrize("name", ["FeNO", "PAT", "emp", "household", "Subject"])
+def test_a_name_alone_leaves_no_column_out(prepared, rng, name):
+    values = rng.integers(5, 200, 200)
+    if name == "Subject":
+        subjects = "art biology chemistry drama English French geography history Latin maths music"
+        values = rng.choice([*subjects.split(), "physics"], 200)
+    data = prepared(noise(rng, 200).assign(**{name: values}))
+    assert name in data.X
+    assert data.groups is None
+
+
+@pytest.mark.parametrize("protocol", ["held-out", "nested"])
+def test_twelve_subjects_are_enough_to_compare(tmp_path, rng, protocol):
+    noise(rng, 132).assign(Subject=np.arange(132) // 11).to_csv(tmp_path / "t.csv", index=False)
+    with pytest.warns(UserWarning, match="make 12 groups"):
+        scores = rse.compare(f"{tmp_path}/t.csv:y", ["GN"], protocol=protocol, n_jobs=1)
+    assert len(scores) and scores.accuracy.between(0.1, 0.9).all()
+
+
+def walks(rng, form="%Y-%m-%d"):
+    days = pd.date_range("2020-01-01", periods=800).strftime(form)
+    table = pd.DataFrame(rng.normal(size=(800, 3)).cumsum(axis=0)).add_prefix("x")
+    return table.assign(day=days, y=np.arange(800) // 40 % 2)
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d %b %Y", "%Y%m%d"])
+def test_a_series_in_time_is_held_out_in_stretches(prepared, rng, form):
+    table = walks(rng, form).sample(frac=1, random_state=0)
+    for data in (prepared(table), prepared(table, drop="day")):
+        assert data.groups.tolist() == pd.factorize(table.index // 80)[0].tolist()
+
+
+def test_random_walks_do_not_seem_to_predict_a_slow_class(prepared, rng):
+    table = walks(rng)
+
+    def accuracy(data):
+        return hold_out(data, Plan.of(data.X, data.y), n_jobs=1, methods=["GN"]).right.GN.mean()
+
+    assert accuracy(prepared(table)) < 0.65
+    assert accuracy(prepared(table.drop(columns="day"))) > 0.8
+
+
+def test_dates_that_do_not_matter_change_nothing(prepared, rng):
+    days = rng.choice(pd.date_range("2020-01-01", periods=12).strftime("%Y-%m-%d"), 600)
+    assert prepared(noise(rng, 600).assign(day=days).sort_values("y")).groups is None
+
+
+def test_advice_for_a_dataset_can_be_followed_there(tmp_path, rng):
+    table = noise(rng, 60).assign(smokes=rng.choice(["yes", "Yes", "no"], 60))
+    table.to_csv(tmp_path / "t.csv", index=False)
+    with pytest.warns(UserWarning, match="are merged. FILE:TARGET takes no options") as caught:
+        load_datasets(f"{tmp_path}/t.csv:y")
+        load_datasets(f"{tmp_path}/t.csv:y")
+    assert [warning.filename for warning in caught] == ["t.csv"]
+    chicks(rng, range(5, 25)).to_csv(tmp_path / "t.csv", index=False)
+    with pytest.raises(ValueError, match="end its name with _id.*FILE:TARGET takes no options"):
+        load_datasets(f"{tmp_path}/t.csv:y")
+
+
 def test_a_placeholder_among_identifiers_joins_no_rows(prepared, rng):
     ids = [f"p{i // 2}" if i < 100 else "unknown" for i in range(200)]
     assert len(set(prepared(noise(rng, 200).assign(patient=ids)).groups)) == 150
@@ -155,7 +267,7 @@ def test_a_column_filled_for_one_class_is_left_out(
     table["boat"] = np.where(is_filled, rng.choice(["A", "B", "13"], 400), gap)
     data = prepared(table)
     assert ("boat" not in data.X) == is_left_out
-    assert ("recorded after the outcome" in "".join(data.notes)) == is_left_out
+    assert any(note.kind == "leak" for note in data.notes) == is_left_out
     assert "boat" in prepared(table, keep="boat").X
 
 

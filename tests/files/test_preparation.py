@@ -9,7 +9,19 @@ ROWS = np.arange(N)
 TICKETS = [f"{'' if i % 4 else 'PC '}{17609 + 13 * i}" for i in ROWS % 29]
 
 IDENTIFIERS = ["PatientID", "order_id", "Patient No", "PATIENTID", "MRN", "Case #", "subject"]
-NOT_IDENTIFIERS = ["paid", "PAID", "uric acid", "No of visits", "Reynolds number", "NO", "patients"]
+NOT_IDENTIFIERS = [
+    "paid",
+    "PAID",
+    "uric acid",
+    "No of visits",
+    "Reynolds number",
+    "NO",
+    "patients",
+    "FeNO",
+    "PAT",
+    "emp",
+    "household",
+]
 DATES = "left out: dates or times"
 DATE_FORMS = ["2015-0{}", "2015031{}", "20150{}", "0{}/2015", "Mar-1{}", "201{}Q2", "1{}0:30:00"]
 
@@ -46,6 +58,7 @@ def prepare(tmp_path):
         ("Unnamed: 0", ROWS * 3, "left out: row names"),
         ("site", "north", "left out: one value"),
         ("notes", "", "left out: empty"),
+        ("mix", [f"{10 * i}:{100 - 10 * i}" for i in ROWS % 9 + 1], "used"),
         ("weight", ROWS + 0.5, "used"),
         ("shop_id", ROWS % 4, "used"),
         ("town", [f"town {i // 2}" for i in ROWS], "used"),
@@ -58,6 +71,10 @@ def test_each_column_is_used_or_left_out_with_a_reason(prepare, name, values, us
     assert (name in data.X) == (use == "used")
 
 
+def test_a_target_may_be_called_self(prepare):
+    assert prepare({"self": ROWS % 3}, target="self").y.nunique() == 3
+
+
 def test_the_user_overrules_each_choice(prepare):
     columns = {"row": ROWS, "code": ROWS % 3, "messy": [*ROWS[1:], "lost"]}
     data = prepare(columns, keep=["ROW"], categorical=["Code"], drop=["messy"])
@@ -67,7 +84,7 @@ def test_the_user_overrules_each_choice(prepare):
 
 def test_kinds_and_gaps_are_reported(prepare):
     data = prepare({"pain": ["None", "NA"] * 20, "dose": ["?", "-", 1.5, 2] * 10})
-    assert data.columns.loc[["pain", "dose"], ["kind", "distinct", "gaps"]].values.tolist() == [
+    assert data.columns.loc[["pain", "dose"], ["kind", "distinct", "missing"]].values.tolist() == [
         ["categorical", 2, 0],
         ["numerical", 2, 20],
     ]
@@ -87,6 +104,8 @@ def test_rows_without_a_class_are_left_out_and_counted(prepare, cells, classes):
         ({}, {"target": "clas"}, "did you mean 'class'"),
         ({}, {"drop": ["z"]}, "no column 'z'; the columns are 'x', 'class'"),
         ({}, {"drop": ["class"]}, "cannot also be dropped"),
+        ({}, {"group": "class"}, "or name the groups"),
+        ({"site": ROWS % 4}, {"group": "site"}, "'site' has too few values"),
         ({}, {"drop": ["x"]}, "no column is left"),
         ({"class": "a"}, {}, "only the class 'a'"),
         ({"class": "", "z": ROWS}, {}, "has no values"),
@@ -134,9 +153,7 @@ def test_a_saved_index_is_left_out(tmp_path, index):
 def test_classes_keep_their_spelling_or_the_notes_say_what_went(prepare):
     assert set(prepare({"class": ["01", "02"] * 20}).y) == {"01", "02"}
     columns = {"class": ["None", 1, 2, 3] * 10}
-    assert (
-        prepare(columns).notes[0].startswith("Rows left out because their class is 'None': 10. If")
-    )
+    assert prepare(columns).notes[0].text == "Rows left out because their class is 'None': 10."
     assert prepare(columns, categorical=["class"]).y.nunique() == 4
 
 
@@ -174,7 +191,7 @@ def test_rows_of_types_or_totals_change_nothing(tmp_path, above, below, stray, c
     pd.testing.assert_frame_equal(data.X, clean.X)
     pd.testing.assert_series_equal(data.y, clean.y)
     assert data.stray_lines == stray
-    assert "Rows left out" in data.notes[0] and not clean.notes
+    assert "Rows left out" in data.notes[0].text and not clean.notes
 
 
 @pytest.mark.parametrize(
@@ -200,7 +217,7 @@ def test_which_cells_are_classes(prepare, cells, classes):
 
 def test_na_that_could_be_a_class_or_a_gap_is_refused(prepare):
     column = {"class": ["EMEA", "APAC", "NA", "LATAM"] * 10}
-    with pytest.raises(ValueError, match="'NA' could be a class or a gap"):
+    with pytest.raises(ValueError, match="'NA' could be a class or a missing value"):
         prepare(column)
     assert prepare(column, na_values="NA").y.nunique() == 3
     assert prepare(column, categorical="class").y.nunique() == 4
@@ -216,9 +233,9 @@ def test_two_columns_of_one_name_can_be_dropped(tmp_path):
 
 def test_nothing_of_a_column_that_is_left_out_is_shown(prepare):
     data = prepare({"name": [f"Person {i}" for i in ROWS], "town": "Ely"}, drop="town")
-    assert data.notes == [
-        "Columns left out: 'town' (as asked); 'name' (an identifier). "
-        "To use one anyway, list it in keep."
+    assert list(map(str, data.notes)) == [
+        "Column left out: 'name' (an identifier). To use it anyway, list it in keep.",
+        "Columns left out: 'town' (as asked).",
     ]
     assert data.columns.example[["name", "town"]].tolist() == ["", ""]
 

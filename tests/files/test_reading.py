@@ -237,7 +237,7 @@ def test_without_a_header_a_missing_column_cannot_shift_the_others(read):
         ("a,b\na,b\nb,a\n", {"header": 0}, r"repeats of the header: 1 \(line 2", ["a"]),
         ('"x" "y"\n"1" 5 "a"\n"2" 6 "b"\n', {}, "taken for row names", ["a", "b"]),
         ('"x","y"\n"u",5,7\n"v",6,8\n', {}, "taken for row names", [7, 8]),
-        ("x,y\nNA,NA\n1,?\n2,None\n", {}, "'NA' is read as a gap", ["gap", "gap", "None"]),
+        ("x,y\nNA,NA\n1,?\n2,None\n", {}, "'NA' is a missing value", ["gap", "gap", "None"]),
         ("y\nYes\nyes\nyes\n", {}, "'Yes' and 'yes' are merged", ["yes"] * 3),
     ],
 )
@@ -286,7 +286,14 @@ def test_one_unit_may_be_written_in_several_ways(read, forms, expected):
 @pytest.mark.parametrize("n_rows", [2, 200])
 @pytest.mark.parametrize(
     "forms",
-    [("${}", "£{}"), ("{}%", "{}"), ("{} kg", "{} lb"), ("{} CHF", "{} EUR"), ("{}k", "{}")],
+    [
+        ("${}", "£{}"),
+        ("{}%", "{}"),
+        ("{} kg", "{} lb"),
+        ("{} CHF", "{} EUR"),
+        ("{}k", "{}"),
+        ("€{}.2M", "€{}K"),
+    ],
 )
 def test_two_units_are_refused(read, forms, n_rows):
     with pytest.raises(ValueError, match="column 'x' mixes units, as in"):
@@ -329,13 +336,17 @@ def test_a_few_doses_and_indian_thousands_are_numbers(read):
         ("{}%", "0", 0),
         ("{}%", "5", None),
         ("{}", "5%", None),
-        ("{} kg", "5", 5),
+        ("{} kg", "5", None),
         ("{} kg", "5kg", 5),
         ("{} kg", "5 lb", None),
         ("${}", "5", 5),
         ("${}", "£5", None),
         ("{}", "$5", 5),
         ("{}k", "5000", None),
+        ("${}K", "50000", None),
+        ("${}K", "$50000", None),
+        ("${}K", "$5k", 5),
+        ("{} million", "5000000", None),
     ],
 )
 def test_new_rows_must_be_in_the_unit_of_training(read, trained, new, expected):
@@ -416,7 +427,7 @@ def test_a_workbook_as_its_owner_sees_it(tmp_path):
     book.save(path)
     table = read_table(path)
     assert table.to_dict("list") == {"site": ["north", "north", "south"], "x": [1, 2.5, 3]}
-    assert table.attrs["options"] == {}
+    assert table.attrs["options"] == {"units": {"x": ""}}
     book.active["B4"] = "=B2+B3"
     book.save(path)
     with pytest.raises(ValueError, match="formulas that were never calculated, as in cell B4"):

@@ -101,9 +101,12 @@ def test_two_spellings_of_true_that_a_tree_tells_apart_stay_apart(tmp_path):
 MERGED = {"site": ["north", "north", "south"], "a": [1, 5, 3], "b": [2, 5, 4]}
 
 
-def test_merged_cells_in_ods(ods):
+@pytest.mark.parametrize("one", ["1", "0"])  # pandas writes 0
+def test_merged_cells_in_ods(ods, one):
     covered = "<table:covered-table-cell/>"
-    north = text_cell("north", ' table:number-rows-spanned="2"')
+    north = text_cell(
+        "north", f' table:number-rows-spanned="2" table:number-columns-spanned="{one}"'
+    )
     five = text_cell("5", ' table:number-columns-spanned="2"')
     path = ods(["site", "a", "b"], [north, "1", "2"], [covered, five, covered], ["south", "3", "4"])
     assert read_table(path).to_dict("list") == MERGED
@@ -120,7 +123,8 @@ def test_merged_cells_in_xlsx_below_merged_titles(xlsx):
         assert read_table(path).to_dict("list") == MERGED
 
 
-def test_merged_cells_in_xlsb(tmp_path):
+@pytest.mark.parametrize("has_chart", [False, True])
+def test_merged_cells_in_xlsb(tmp_path, has_chart):
     def record(kind, body=b""):
         head = [kind] if kind < 128 else [kind & 127 | 128, kind >> 7]
         return bytes([*head, len(body)]) + body
@@ -136,10 +140,16 @@ def test_merged_cells_in_xlsb(tmp_path):
     sheet += record(146) + record(177, pack("<I", 2))
     sheet += record(176, pack("<4I", 1, 2, 0, 0)) + record(176, pack("<4I", 2, 2, 1, 2))
     book = record(156, pack("<2I", 0, 1) + wide("rId1") + wide("S")) + record(144) + record(132)
-    link = '<Relationships><Relationship Id="rId1" Target="worksheets/sheet1.bin"/></Relationships>'
+    if has_chart:
+        book = record(156, pack("<2I", 0, 2) + wide("rId2") + wide("Chart")) + book
+    link = (
+        '<Relationships><Relationship Id="rId1" Target="worksheets/sheet1.bin"/>'
+        '<Relationship Id="rId2" Target="chartsheets/sheet1.bin"/></Relationships>'
+    )
     with ZipFile(tmp_path / "t.xlsb", "w") as archive:
         archive.writestr("_rels/.rels", ROOT_LINK)
         archive.writestr("xl/workbook.bin", book)
+        archive.writestr("xl/chartsheets/sheet1.bin", record(129) + record(130))
         archive.writestr("xl/_rels/workbook.bin.rels", link)
         archive.writestr("xl/worksheets/sheet1.bin", sheet + record(178) + record(130))
     assert read_table(tmp_path / "t.xlsb").to_dict("list") == MERGED
@@ -180,6 +190,48 @@ def test_formulas_that_were_never_calculated(xlsx, name, prefix, values, is_stal
             read_table(path)
     else:
         assert read_table(path).z.tolist() == list(map(int, values))
+
+
+def test_a_formula_of_text_needs_a_value_which_may_be_empty(xlsx):
+    def with_value(value):
+        def change(part, xml):
+            return re.sub("<v ?/>|<v></v>", value, xml).replace('r="B2"', 'r="B2" t="str"')
+
+        return rewritten(xlsx(["x", "z"], [0, "=A2"], [2, "b"]), "f.xlsx", change)
+
+    with pytest.raises(ValueError, match="never calculated, as in cell B2"):
+        read_table(with_value(""))  # as R's openxlsx writes it
+    assert read_table(with_value("<v></v>")).z.isna().tolist() == [True, False]
+
+
+@pytest.mark.parametrize("new", ["45", "45%", "General", "0%", "0.0%", '0"%"', "ods"])
+@pytest.mark.parametrize("trained", ["45", "45%", "General", "0%"])
+def test_a_percentage_is_one_unit_in_every_kind_of_file(xlsx, ods, tmp_path, trained, new):
+    percentages = ["45%", "0%", "0.0%", "ods"]
+
+    def saved(form):
+        if form.startswith("45"):
+            (tmp_path / "t.csv").write_text(f"z,x\na,{form}\n")
+            return tmp_path / "t.csv"
+        if form == "ods":
+            cell = '<table:table-cell office:value-type="percentage" office:value="0.45"/>'
+            return ods(["z", "x"], ["a", cell])
+        path = xlsx(["z", "x"], ["a", 0.45 if form in percentages else 45])
+        book = openpyxl.load_workbook(path)
+        book.active["B2"].number_format = book.active["B9"].number_format = form
+        book.save(path)
+        return path
+
+    first = read_table(saved(trained))
+    options = {
+        "like": RSETreeClassifier().fit(first, ["a"]),
+        "units": first.attrs["options"]["units"],
+    }
+    if (trained in percentages) == (new in percentages):
+        assert read_table(saved(new), **options).x.tolist() == first.x.tolist()
+    else:
+        with pytest.raises(ValueError, match="but in training its numbers"):
+            read_table(saved(new), **options)
 
 
 def test_a_formula_with_no_value_in_ods(ods):
