@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "2.0.0"
+__version__ = "3.0.0"
 
 # Names load on first use, so that fitting a tree does not wait for the plotting libraries.
 _EXPORTS = {
