@@ -116,6 +116,8 @@ class Findings:
         aim = self.plan.aim
         if aim not in ("accuracy", "AUC"):
             text += f" Its {aim} is {ours[aim]:.3f}, against {guess[aim]:.3f} for that one answer."
+        if aim.startswith("precision"):  # the search that tuned for it had to rank every tree
+            text += " Precision is undefined for a class that is never predicted, and counts as 0."
         if isinstance(self.plan.scorer, OfClass):
             text += f" That takes {str(self.plan.scorer.positive)!r} as the positive class."
         return text

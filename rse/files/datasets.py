@@ -127,7 +127,7 @@ def _bundled(name: str) -> Dataset:
 @cache
 def _warn_once(file: Path, text: str) -> None:
     """A study loads its datasets many times. The warning is about the file, and not our source."""
-    warnings.warn_explicit(text, UserWarning, file.name, lineno=0)
+    warnings.warn_explicit(f"{file.name}: {text}", UserWarning, file.name, lineno=0)
 
 
 def _from_file(spelt: str, name: str) -> Dataset:

@@ -146,3 +146,11 @@ def test_the_advised_command_is_the_users_own_with_one_change():
     parsed = vars(cli._parser().parse_args(shlex.split(command)[1:]))
     given |= {"method": "CART", "file": Path("-my file.csv"), "out": Path("o;ut"), "jobs": -1}
     assert {k: v for k, v in parsed.items() if v is not None and k != "run"} == given
+
+
+def test_the_value_of_an_undefined_precision_is_stated(findings):
+    found = findings(Y, distilled=Y)
+    plan = Plan.of(found.data.X, found.data.y, scoring="precision")
+    by_part = pd.DataFrame(0.5, [0], found.scores.trial.labels.columns).assign(majority=0.0)
+    scores = Scores(replace(found.scores.trial, by_part=by_part), plan, found.data.y)
+    assert "never predicted, and counts as 0" in text(replace(found, scores=scores).answer())
