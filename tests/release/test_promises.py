@@ -16,6 +16,7 @@ from sklearn.base import clone
 
 import rse
 from rse.cli import main
+from rse.publish.pages import Item
 
 HERE = Path(__file__).parent
 STORED = [*HERE.glob("*/*.pickle"), *HERE.glob("*/tree.json"), *HERE.glob("*/distilled.json")]
@@ -87,7 +88,8 @@ def numbers_shown(path):
     """The text of a notebook's tables, and the checksums of its figures' numbers."""
     cells = nbformat.read(path, as_version=4).cells
     outputs = [output for cell in cells for output in cell.get("outputs", [])]
-    return [output.data["text/plain"] for output in outputs if "rse" in output.get("metadata", {})]
+    shown = [item for item in map(Item.of, outputs) if item.kind in ("table", "figure")]
+    return [item.data["text/plain"] for item in shown]
 
 
 @pytest.mark.beyond
