@@ -132,11 +132,19 @@ def _kernel(folder: Path, is_users: bool) -> Iterator[KernelManager]:
         options = ["--log-level=CRITICAL", "--HistoryManager.enabled=False", "-c", startup]
         manager = _Manager(cleanup)
         environment = _environment(scratch, is_users)
-        manager.start_kernel(cwd=str(folder), env=environment, extra_arguments=options)
+        # A healthy kernel may print a traceback as it shuts down, so only a dead one is heard.
+        log = cleanup.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
+        manager.start_kernel(cwd=str(folder), env=environment, extra_arguments=options, stderr=log)
         cleanup.callback(manager.shutdown_kernel)
         _RUNNING.add(manager)
         cleanup.callback(_RUNNING.remove, manager)
-        yield manager
+        try:
+            yield manager
+        except RuntimeError:  # as nbclient raises if the kernel dies, at its start or later
+            log.seek(0)
+            if last_words := log.read().strip():
+                tell(last_words)
+            raise
 
 
 def _assignments(values: dict[str, Any]) -> str:

@@ -339,3 +339,13 @@ def test_a_notebook_that_is_named_is_not_deselected():
     run = subprocess.run(command, cwd=catalogue.NOTEBOOKS.parent, capture_output=True, text=True)
     assert run.returncode == 0
     assert "Cell 1" in run.stdout and "deselected" not in run.stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("end", "status"), [("pass", 0), ("os._exit(1)", 1)])
+def test_only_a_kernel_that_died_is_heard_in_the_terminal(trial, capfd, end, status):
+    trial(
+        f"import os, time; os.write(2, b'last words'); time.sleep(1); {end}", parameters="seed = 0"
+    )
+    assert main(["reproduce", "-p", "seed", "1"]) == status
+    assert ("last words" in capfd.readouterr().err) == bool(status)
